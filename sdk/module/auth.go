@@ -1,0 +1,86 @@
+package module
+
+import (
+	"context"
+	"crypto/x509"
+	"errors"
+)
+
+// Authenticator is a module of kind auth. Authenticators are asked in the
+// order of their blocks, at login and never on the way of a message.
+type Authenticator interface {
+	Module
+	// Authenticate returns who holds credential. [ErrNotMine] passes it to the
+	// next module and [ErrBadCredential] refuses it. Any other error, such as
+	// being too busy, refuses it with a status that invites another try.
+	Authenticate(ctx context.Context, credential Credential) (Principal, error)
+}
+
+// The answers of an [Authenticator] that is sure.
+var (
+	ErrNotMine       = errors.New("no auth module knows this credential")
+	ErrBadCredential = errors.New("wrong credential")
+)
+
+// CredentialKind says which fields of a [Credential] count.
+type CredentialKind uint8
+
+// The kinds of credential.
+const (
+	// CredentialPassword is Username and Secret.
+	CredentialPassword CredentialKind = iota + 1
+	// CredentialToken is Secret.
+	CredentialToken
+	// CredentialCertificate is Certificates.
+	CredentialCertificate
+	// CredentialOperator is Username alone, as the operator wrote it in a
+	// module's block. Only the broker makes one; it needs no proof.
+	CredentialOperator
+)
+
+// Credential is what a client shows to say who it is.
+type Credential struct {
+	Kind     CredentialKind
+	Username string
+	Secret   Secret
+	// Certificates is a chain that the transport has verified, leaf first.
+	Certificates []*x509.Certificate
+}
+
+// Principal is an authenticated user.
+type Principal struct {
+	UserID uint32
+	Name   string
+	Grants []Grant
+}
+
+// Grant gives rights over the whole broker, one stream or one topic. It names
+// a resource by its incarnation, so it dies with it and never passes to one
+// that takes the same id or name.
+type Grant struct {
+	// Stream is a stream's incarnation, or 0 for the whole broker.
+	Stream uint64
+	// Topic is the incarnation of a topic in that stream, or 0 for all of them.
+	Topic  uint64
+	Rights Rights
+}
+
+// Rights is a set of permissions.
+type Rights uint32
+
+// The permissions. Managing a thing includes reading it.
+const (
+	ManageServers Rights = 1 << iota
+	ReadServers
+	ManageUsers
+	ReadUsers
+	ManageStreams
+	ReadStreams
+	ManageTopics
+	ReadTopics
+	PollMessages
+	SendMessages
+
+	// AllRights includes any permission that a later release adds.
+	AllRights = ^Rights(0)
+)
