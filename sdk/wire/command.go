@@ -1,0 +1,121 @@
+package wire
+
+// Command is the number of a command.
+type Command uint32
+
+// Iggy's commands, each with its request and its reply.
+const (
+	CommandPing             Command = 1   // no bodies
+	CommandClusterMetadata  Command = 12  // no body; Cluster
+	CommandBind             Command = 15  // Bind; LoggedIn
+	CommandLegacyLogin      Command = 38  // always refused
+	CommandLogout           Command = 39  // no bodies
+	CommandLogin            Command = 40  // Login, by password or token; LoggedIn
+	CommandLegacyTokenLogin Command = 44  // always refused
+	CommandPoll             Command = 100 // Poll; Polled
+	CommandSend             Command = 101 // Send; Sent
+	CommandRoute            Command = 105 // PartitionRef; Route
+	CommandLongPoll         Command = 106 // LongPoll; Polled
+	CommandCancel           Command = 108 // no body, and no reply of its own
+	CommandFetch            Command = 109 // Fetch; Fetched
+	CommandGetOffset        Command = 120 // OffsetRef; StoredOffset, or empty
+	CommandStoreOffset      Command = 121 // StoreOffset; empty
+	CommandGetStream        Command = 200 // Identifier; StreamDetails, or empty
+	CommandListStreams      Command = 201 // no body; StreamList
+	CommandCreateStream     Command = 202 // CreateStream; StreamDetails
+	CommandDeleteStream     Command = 203 // Identifier; empty
+	CommandPurgeStream      Command = 205 // Identifier; empty
+	CommandGetTopic         Command = 300 // TopicRef; TopicDetails, or empty
+	CommandListTopics       Command = 301 // Identifier; TopicList
+	CommandCreateTopic      Command = 302 // CreateTopic; TopicDetails
+	CommandDeleteTopic      Command = 303 // TopicRef; empty
+	CommandPurgeTopic       Command = 305 // TopicRef; empty
+)
+
+// Galgo's own commands. Their bodies are JSON.
+const (
+	CommandStatus Command = 0x47000000 + iota // no body; NodeStatus
+)
+
+// Operation is the header byte that names a write. Every other command shares
+// OperationRead and is named by the header's code.
+type Operation uint8
+
+// OperationRead is the operation of every command that is not a write.
+const OperationRead Operation = 2
+
+var commandOfOperation = [256]Command{
+	1:   CommandLogin,
+	3:   CommandLogout,
+	128: CommandCreateStream,
+	130: CommandDeleteStream,
+	131: CommandPurgeStream,
+	132: CommandCreateTopic,
+	134: CommandDeleteTopic,
+	135: CommandPurgeTopic,
+	160: CommandSend,
+	161: CommandStoreOffset,
+}
+
+var operationOfCommand = func() map[Command]Operation {
+	operations := map[Command]Operation{}
+	for operation, command := range commandOfOperation {
+		if command != 0 {
+			operations[command] = Operation(operation)
+		}
+	}
+	return operations
+}()
+
+// SetCommand sets the header's operation and code.
+func (h *RequestHeader) SetCommand(command Command) {
+	if operation, isWrite := operationOfCommand[command]; isWrite {
+		h.Operation, h.Code = operation, 0
+		return
+	}
+	h.Operation, h.Code = OperationRead, uint32(command)
+}
+
+// Command returns the command that the header names. It is 0 for an unknown
+// operation, and for a write that poses as a read.
+func (h *RequestHeader) Command() Command {
+	if h.Operation != OperationRead {
+		return commandOfOperation[h.Operation]
+	}
+	if _, isWrite := operationOfCommand[Command(h.Code)]; isWrite {
+		return 0
+	}
+	return Command(h.Code)
+}
+
+// hasResult says whether a reply's body opens with a result section.
+func (o Operation) hasResult() bool {
+	const login, logout, deleteSegments, send = 1, 3, 138, 160
+	return o == login || o > logout && o != deleteSegments && o != send
+}
+
+// AppendResult appends the result section that opens a reply to operation, if
+// it has one. A rejection is the whole body; success is followed by the payload.
+func AppendResult(b []byte, operation Operation, result Status) []byte {
+	switch {
+	case !operation.hasResult():
+		return b
+	case result == StatusOK:
+		return le.AppendUint32(b, 0)
+	}
+	return le.AppendUint32(le.AppendUint32(le.AppendUint32(b, 1), 0), uint32(result))
+}
+
+// CutResult splits the body of a reply with status 0 into its result and its
+// payload. err is about the section's form, not its content.
+func CutResult(body []byte, operation Operation) (result Status, payload []byte, err error) {
+	switch {
+	case !operation.hasResult():
+		return StatusOK, body, nil
+	case len(body) >= 4 && le.Uint32(body) == 0:
+		return StatusOK, body[4:], nil
+	case len(body) >= 12 && le.Uint32(body[8:]) != 0:
+		return Status(le.Uint32(body[8:])), nil, nil
+	}
+	return StatusOK, nil, StatusInvalidCommand
+}

@@ -1,0 +1,77 @@
+package wire
+
+import "github.com/OneOfOne/xxhash"
+
+// PartitioningKind says who picks a send's partition.
+type PartitioningKind uint8
+
+// The ways to pick a partition.
+const (
+	PartitionBalanced PartitioningKind = iota + 1
+	PartitionByID
+	PartitionByKey
+)
+
+// Partitioning picks the partition of a send.
+type Partitioning struct {
+	Kind PartitioningKind
+	ID   uint32
+	Key  []byte
+}
+
+func (p *Partitioning) code(c *coder) {
+	c.u8((*uint8)(&p.Kind))
+	switch p.Kind {
+	case PartitionBalanced:
+		c.require(c.length8(0) == 0)
+	case PartitionByID:
+		c.require(c.length8(4) == 4)
+		c.u32(&p.ID)
+	case PartitionByKey:
+		c.bytes8(&p.Key)
+		c.require(len(p.Key) > 0)
+	default:
+		c.fail(StatusInvalidCommand)
+	}
+}
+
+// PartitionOfKey returns which of count partitions every client and broker
+// picks for key. count must not be 0.
+func PartitionOfKey(key []byte, count uint32) uint32 { return xxhash.Checksum32(key) % count }
+
+// Send appends one batch to one partition.
+type Send struct {
+	TopicRef
+	Partitioning Partitioning
+	Count        uint32
+	// Batch runs to the end of the body, so a sender may leave it nil and
+	// write it after the encoded fields, without a copy.
+	Batch []byte
+}
+
+func (s *Send) code(c *coder) {
+	c.sized(func() {
+		s.TopicRef.code(c)
+		s.Partitioning.code(c)
+		c.u32(&s.Count)
+	})
+	c.rest(&s.Batch)
+}
+
+// Confirmation says where a batch was stored.
+type Confirmation struct {
+	Stream, Topic, Partition uint32
+	BaseOffset               uint64
+}
+
+func (r *Confirmation) code(c *coder) {
+	c.u32(&r.Stream)
+	c.u32(&r.Topic)
+	c.u32(&r.Partition)
+	c.u64(&r.BaseOffset)
+}
+
+// Sent answers a send. Galgo always gives one confirmation.
+type Sent []Confirmation
+
+func (s *Sent) code(c *coder) { counted(c, (*[]Confirmation)(s)) }
