@@ -1,0 +1,45 @@
+// Package auth holds Galgo's standard auth modules.
+package auth
+
+import (
+	"errors"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/galgo-mq/galgo/sdk/module"
+)
+
+// The protocol's bounds, in bytes.
+const (
+	minUsername, maxUsername = 3, 50
+	minPassword, maxPassword = 3, 100
+)
+
+// Builtin returns the module of `auth "builtin"` blocks, which keeps users in
+// the broker's own catalog.
+func Builtin() module.Factory {
+	return module.NewAuth("builtin", "Checks passwords against the users that the broker stores.",
+		func() *BuiltinConfig { return &BuiltinConfig{} }, newBuiltin)
+}
+
+// BuiltinConfig holds the settings of an `auth "builtin"` block. A field that
+// is set replaces what the broker has stored, and an empty one keeps it.
+type BuiltinConfig struct {
+	RootUsername string        `setting:"root_username" help:"The name of the root user, 3 to 50 bytes. If unset, the stored name stays; the first is \"galgo\"."`
+	RootPassword module.Secret `setting:"root_password" env:"GALGO_ROOT_PASSWORD" help:"The password of the root user, 3 to 100 bytes. If unset, the stored password stays; the first start generates one, in root-credentials.json."`
+}
+
+// Validate checks that a client could send the name and the password.
+func (c *BuiltinConfig) Validate() error {
+	return errors.Join(
+		checkText("root_username", c.RootUsername, minUsername, maxUsername),
+		checkText("root_password", string(c.RootPassword), minPassword, maxPassword),
+	)
+}
+
+func checkText(key, text string, shortest, longest int) error {
+	if text == "" || (len(text) >= shortest && len(text) <= longest && utf8.ValidString(text)) {
+		return nil
+	}
+	return &module.SettingError{Key: key, Err: fmt.Errorf("must be %d to %d bytes of UTF-8", shortest, longest)}
+}
