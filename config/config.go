@@ -54,7 +54,7 @@ type Module struct {
 	// Instance is the block's optional second label.
 	Instance string
 	// User is whose rights the clients of a transport with no login have.
-	User string
+	User string `setting:"user" help:"The user whose rights clients have, if the protocol has no login."`
 	// Settings are the module's own, taken as they are. Nil means its defaults.
 	Settings module.Config
 }

@@ -1,0 +1,142 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/galgo-mq/galgo/config/internal/mistake"
+	"github.com/galgo-mq/galgo/sdk/module"
+)
+
+var (
+	logLevels    = []string{"trace", "debug", "info", "warn", "error"}
+	durabilities = []string{persisted, replicated}
+)
+
+// Resolve returns a complete and checked copy of c, or all its mistakes, one
+// to a line. Fields left at zero and nil Settings take their defaults. With no
+// transport in Modules, every one in factories is added; with no auth module,
+// "builtin" is. The copy shares the Settings that were given.
+//
+// Resolve does no I/O, and resolving its result again changes nothing.
+func (c Config) Resolve(factories ...module.Factory) (Config, error) {
+	modules, err := newRegistry(factories)
+	if err != nil {
+		return Config{}, err
+	}
+	defaults := Default()
+	c.DataDir = cmp.Or(c.DataDir, defaults.DataDir)
+	c.LogLevel = cmp.Or(c.LogLevel, defaults.LogLevel)
+	c.Kernel.OpenSegments = cmp.Or(c.Kernel.OpenSegments, defaults.Kernel.OpenSegments)
+	c.Topics.Durability = cmp.Or(c.Topics.Durability, defaults.Topics.Durability)
+	c.Topics.MinDurability = cmp.Or(c.Topics.MinDurability, defaults.Topics.MinDurability)
+	c.Modules = slices.Concat(c.Modules, modules.implied(c.Modules))
+
+	var mistakes mistake.List
+	for _, err := range c.check() {
+		mistakes.Addf(mistake.Place{}, "%w", err)
+	}
+	seen := map[string]bool{}
+	for i := range c.Modules {
+		instance := &c.Modules[i]
+		if seen[instance.ID()] {
+			mistakes.Addf(mistake.Place{}, "%s is listed twice; give one of them an Instance name", instance.ID())
+		}
+		seen[instance.ID()] = true
+		if err := instance.complete(modules); err != nil {
+			mistakes.Addf(mistake.Place{}, "%s: %w", instance.ID(), err)
+			continue
+		}
+		for _, wrong := range settingErrors(instance.Settings.Validate()) {
+			mistakes.Addf(mistake.Place{}, "%s: %w", joinKey(instance.ID(), wrong.Key), wrong.Err)
+		}
+	}
+	if !hasKind(c.Modules, module.KindAuth) {
+		mistakes.Addf(mistake.Place{}, "nobody could log in: name an auth module, or include auth.%s among the factories", impliedAuth)
+	}
+	if err := mistakes.Err(); err != nil {
+		return Config{}, err
+	}
+	return c, nil
+}
+
+// complete checks that m can be constructed, and gives it settings if it has none.
+func (m *Module) complete(modules registry) error {
+	entry, found := modules.find(m.Kind, m.Name)
+	switch {
+	case !found:
+		return modules.errUnknown(m.Kind, m.Name)
+	case m.Instance != "" && !validLabel.MatchString(m.Instance):
+		return errInstanceName(m.Instance)
+	case m.User != "" && m.Kind != module.KindTransport:
+		return errors.New("only a transport can have a user")
+	}
+	defaults := entry.Defaults()
+	if m.Settings != nil && reflect.TypeOf(m.Settings) != reflect.TypeOf(defaults) {
+		return fmt.Errorf("its settings must be a %T, not a %T", defaults, m.Settings)
+	}
+	if m.Settings == nil || reflect.ValueOf(m.Settings).IsNil() {
+		m.Settings = defaults
+	}
+	return nil
+}
+
+func errInstanceName(name string) error {
+	return fmt.Errorf("the instance name %q %s", name, labelRule)
+}
+
+// check returns the mistakes in the broker's own settings.
+func (c Config) check() []*module.SettingError {
+	var found []*module.SettingError
+	wrong := func(key string, err error) { found = append(found, &module.SettingError{Key: key, Err: err}) }
+	oneOf := func(key, value string, valid []string) {
+		if !slices.Contains(valid, value) {
+			wrong(key, fmt.Errorf("cannot be %.40q; %s", value, mistake.Suggest(value, valid)))
+		}
+	}
+
+	if strings.TrimSpace(c.DataDir) == "" {
+		wrong("data_dir", errors.New("must name a directory"))
+	} else if strings.ContainsAny(c.DataDir, "\x00\t\n\r") {
+		wrong("data_dir", fmt.Errorf(`%q has a control character; in a file, write \\ for a backslash`, c.DataDir))
+	}
+	oneOf("log_level", c.LogLevel, logLevels)
+	if c.Kernel.Shards < 0 || c.Kernel.Shards > maxShards {
+		wrong("kernel.shards", fmt.Errorf("%w, not %d", errShards, c.Kernel.Shards))
+	}
+	if c.Kernel.OpenSegments < 1 {
+		wrong("kernel.open_segments", fmt.Errorf("must be at least 1, not %d", c.Kernel.OpenSegments))
+	}
+	oneOf("topics.durability", c.Topics.Durability, durabilities)
+	oneOf("topics.min_durability", c.Topics.MinDurability, durabilities)
+	if c.Topics.Durability == replicated && c.Topics.MinDurability == persisted {
+		wrong("topics.durability", fmt.Errorf("%q is weaker than min_durability, which is %q; change one of them", replicated, persisted))
+	}
+	return found
+}
+
+// settingErrors takes apart what a module's Validate returned. A mistake that
+// names no setting gets an empty key.
+func settingErrors(err error) []*module.SettingError {
+	if err == nil {
+		return nil
+	}
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		var all []*module.SettingError
+		for _, part := range joined.Unwrap() {
+			all = append(all, settingErrors(part)...)
+		}
+		return all
+	}
+	if wrong, ok := errors.AsType[*module.SettingError](err); ok {
+		return []*module.SettingError{wrong}
+	}
+	return []*module.SettingError{{Err: err}}
+}
+
+// joinKey puts a dot between two parts of a key, either of which may be empty.
+func joinKey(outer, inner string) string { return strings.Trim(outer+"."+inner, ".") }
