@@ -191,6 +191,8 @@ const (
 // Status returns the error that a client reports for the reason.
 func (r EvictionReason) Status() Status {
 	switch r {
+	case 2, 3, 4, 5, 6: // a refused release, operation or body; Galgo gives none of these
+		return StatusInvalidCommand
 	case EvictBadPassword:
 		return StatusInvalidCredentials
 	case EvictBadToken:

@@ -81,8 +81,9 @@ func (c *coder) options(list *[]Option) {
 	if c.decoding && len(c.buf) > maxOptionBytes {
 		c.fail(StatusOptionsTooLarge)
 	}
+	start := len(c.buf)
 	untilEnd(c, list)
-	if len(*list) > maxOptions {
+	if len(*list) > maxOptions || !c.decoding && len(c.buf)-start > maxOptionBytes {
 		c.fail(StatusOptionsTooLarge)
 		return
 	}

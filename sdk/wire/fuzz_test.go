@@ -1,0 +1,106 @@
+package wire_test
+
+import (
+	"bytes"
+	"errors"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/galgo-mq/galgo/sdk/wire"
+)
+
+// Decode refuses with a status or gives a value that encodes, and encodes the
+// same after another trip.
+func FuzzDecode(f *testing.F) {
+	types := []wire.Body{new(wire.UserHeaders)}
+	for _, v := range vectors {
+		body := goldenBody(v)
+		if body == nil {
+			continue
+		}
+		i := slices.IndexFunc(types, func(known wire.Body) bool { return reflect.TypeOf(known) == reflect.TypeOf(body) })
+		if i < 0 {
+			i, types = len(types), append(types, body)
+		}
+		payload, _ := v.payload()
+		f.Add(uint8(i), v.dialect == wire.V012, payload)
+	}
+	f.Fuzz(func(t *testing.T, which uint8, native bool, b []byte) {
+		dialect := wire.V011
+		if native {
+			dialect = wire.V012
+		}
+		body := zeroLike(types[int(which)%len(types)])
+		if err := wire.Decode(b, dialect, body); err != nil {
+			wantStatus(t, err)
+			return
+		}
+		encoded, err := wire.Append(nil, dialect, body)
+		wantError(t, err, nil)
+		body = zeroLike(body)
+		wantError(t, wire.Decode(encoded, dialect, body), nil)
+		again, err := wire.Append(nil, dialect, body)
+		wantError(t, err, nil)
+		wantBytes(t, "second encoding", again, encoded)
+	})
+}
+
+// A batch that passes is the one encoding of its messages, and passes again
+// once stamped.
+func FuzzVerifyBatch(f *testing.F) {
+	for _, v := range vectors {
+		_, fields := v.payload()
+		for _, batch := range batchesIn(fields) {
+			f.Add(batch.seal(), true)
+			f.Add(batch.seal(), false)
+		}
+	}
+	f.Fuzz(func(t *testing.T, b []byte, repair bool) {
+		b = bytes.Clone(b)
+		if repair {
+			repairChecksums(b)
+		}
+		verified, err := wire.VerifyBatch(b)
+		if err != nil {
+			wantStatus(t, err)
+			return
+		}
+		rebuilt := batchFields{header: verified.Header()}
+		for rest := b[wire.BatchHeaderSize:]; len(rest) > 0; {
+			var m wire.Message
+			m, rest, err = wire.CutMessage(rest)
+			wantError(t, err, nil)
+			wantError(t, m.Validate(), nil)
+			rebuilt.messages = append(rebuilt.messages, m)
+		}
+		wantBytes(t, "rebuilt batch", rebuilt.seal(), b)
+		verified.Stamp(1, 2, 3)
+		_, err = wire.VerifyBatch(b)
+		wantError(t, err, nil)
+	})
+}
+
+// repairChecksums lets changed input reach the checks behind the checksums.
+func repairChecksums(b []byte) {
+	header, messages, _, err := wire.CutBatch(b)
+	if err != nil {
+		return
+	}
+	var checksums []byte
+	for len(messages) >= wire.MessageHeaderSize && wire.MessageSize(messages) <= int64(len(messages)) {
+		size := wire.MessageSize(messages)
+		le.PutUint64(messages, wire.Checksum(messages[8:size]))
+		checksums, messages = append(checksums, messages[:8]...), messages[size:]
+	}
+	var repaired [wire.BatchHeaderSize]byte
+	header.Put(repaired[:], checksums)
+	copy(b[40:48], repaired[40:])
+}
+
+func wantStatus(t *testing.T, err error) {
+	t.Helper()
+	if status, ok := errors.AsType[wire.Status](err); !ok || status == wire.StatusOK {
+		t.Fatalf("%v is no status that a broker could answer", err)
+	}
+}
