@@ -1,0 +1,77 @@
+// Package client is Galgo's Go client. It speaks protocol 0.12.2 over one
+// multiplexed connection, which it opens at the first call and reopens when it
+// breaks.
+//
+// Write with a [Producer] and read with a [Consumer]. A [Partition] sends and
+// polls directly, one batch for each call. The [Client] itself manages streams
+// and topics.
+//
+// A failed call matches either [ErrRejected] or [ErrOutcomeUnknown] with
+// errors.Is, and also the broker's [wire.Status] or the context's error if
+// that was the cause.
+package client
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/galgo-mq/galgo/sdk/wire"
+)
+
+const logoutTimeout = 2 * time.Second
+
+// Client is a session with a broker. It is safe for concurrent use.
+type Client struct {
+	config config
+
+	// life ends at Close, and with it every connection.
+	life       context.Context
+	end        context.CancelFunc
+	goroutines sync.WaitGroup
+
+	// catalogWrite admits one at a time, as a broker need keep only a
+	// session's latest receipt.
+	catalogWrite semaphore
+	requests     atomic.Uint64 // the last request number used
+	current      atomic.Pointer[conn]
+	closed       atomic.Bool
+
+	mu      sync.Mutex // guards dialing, and orders it with closed
+	dialing *dialing
+
+	// Only the one dialing under way touches these.
+	session  *session
+	nextSeed int
+}
+
+// New checks the options and returns a client. It does not dial.
+func New(options ...Option) (*Client, error) {
+	config, err := newConfig(options)
+	if err != nil {
+		return nil, err
+	}
+	c := &Client{config: config, catalogWrite: make(semaphore, 1)}
+	c.life, c.end = context.WithCancel(context.Background())
+	return c, nil
+}
+
+// Close logs out and disconnects. Calls under way fail with [ErrClosed], and so
+// do messages that a producer still holds: close producers first. A logout
+// that does not get through is no error, since the session then expires.
+func (c *Client) Close() error {
+	c.mu.Lock()
+	wasClosed := c.closed.Swap(true)
+	c.mu.Unlock()
+	if !wasClosed {
+		if conn := c.current.Load(); conn != nil {
+			ctx, cancel := context.WithTimeout(c.life, logoutTimeout)
+			_, _ = conn.roundTrip(ctx, &request{command: wire.CommandLogout})
+			cancel()
+		}
+		c.end()
+	}
+	c.goroutines.Wait()
+	return nil
+}

@@ -1,0 +1,145 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+)
+
+const (
+	dialTimeout  = 2 * time.Second
+	loginTimeout = 10 * time.Second
+)
+
+// dialing is one pass over the seeds. All callers share it, and it outlives
+// their contexts, so that a run of short calls still gets a connection.
+type dialing struct {
+	done chan struct{}
+	conn *conn
+	err  error
+}
+
+// connection returns a connection that is bound to a session.
+func (c *Client) connection(ctx context.Context) (*conn, error) {
+	if conn := c.current.Load(); conn != nil && conn.usable() && !c.closed.Load() {
+		return conn, nil
+	}
+	c.mu.Lock()
+	if c.closed.Load() {
+		c.mu.Unlock()
+		return nil, ErrClosed
+	}
+	if conn := c.current.Load(); conn != nil && conn.usable() {
+		c.mu.Unlock()
+		return conn, nil
+	}
+	if c.dialing == nil {
+		d := &dialing{done: make(chan struct{})}
+		c.dialing = d
+		c.goroutines.Go(func() { c.runDialing(d) })
+	}
+	d := c.dialing
+	c.mu.Unlock()
+
+	select {
+	case <-d.done:
+		return d.conn, d.err
+	case <-ctx.Done():
+		return nil, fmt.Errorf("%w while connecting", ctx.Err())
+	}
+}
+
+func (c *Client) runDialing(d *dialing) {
+	d.conn, d.err = c.dialSeeds()
+	c.mu.Lock()
+	if c.closed.Load() {
+		d.conn, d.err = nil, ErrClosed
+	} else if d.err == nil {
+		c.current.Store(d.conn)
+	}
+	c.dialing = nil
+	c.mu.Unlock()
+	close(d.done)
+}
+
+func (c *Client) dialSeeds() (*conn, error) {
+	var problems unreachableError
+	var refusal error
+	for range c.config.seeds {
+		address := c.config.seeds[c.nextSeed]
+		conn, err := c.dialSeed(address)
+		if err == nil {
+			return conn, nil
+		}
+		c.nextSeed = (c.nextSeed + 1) % len(c.config.seeds)
+		if link, broken := errors.AsType[linkError](err); broken {
+			problems = append(problems, seedError{address, link.error})
+		} else if refusal = err; !isPassing(err) {
+			break
+		}
+	}
+	switch {
+	case refusal != nil:
+		return nil, refusal
+	case c.current.Load() == nil:
+		return nil, problems // never connected: more likely a mistake than an outage
+	}
+	return nil, linkError{problems}
+}
+
+func (c *Client) dialSeed(address string) (*conn, error) {
+	ctx, cancel := context.WithTimeout(c.life, dialTimeout)
+	defer cancel()
+	socket, err := c.config.dial(ctx, address)
+	if err != nil && ctx.Err() != nil {
+		// The caller's own context has not ended, so its error must not match.
+		err = fmt.Errorf("no answer in %v", dialTimeout)
+	}
+	if err != nil {
+		return nil, linkError{err}
+	}
+
+	conn := newConn(socket, &c.requests)
+	c.goroutines.Go(func() {
+		defer context.AfterFunc(c.life, func() { conn.fail(ErrClosed) })()
+		conn.readReplies()
+	})
+	timer := time.AfterFunc(loginTimeout, func() { conn.fail(fmt.Errorf("no answer to the login in %v", loginTimeout)) })
+	defer timer.Stop()
+	if err := c.authenticate(context.Background(), conn); err != nil {
+		conn.fail(err)
+		return nil, err
+	}
+	conn.loggedIn.Store(true)
+	c.goroutines.Go(conn.keepAlive)
+	return conn, nil
+}
+
+type seedError struct {
+	address string
+	cause   error
+}
+
+// unreachableError holds what went wrong with each seed.
+type unreachableError []seedError
+
+func (e unreachableError) Error() string {
+	places := make([]string, len(e))
+	for i, seed := range e {
+		places[i] = fmt.Sprintf("(%v)", seed.cause)
+		if seed.address != "" {
+			places[i] = "at " + seed.address + " " + places[i]
+		}
+	}
+	return "cannot reach a broker " + strings.Join(places, " or ") + "; check that it is running, and that this is its TCP address"
+}
+
+func (e unreachableError) Unwrap() []error {
+	causes := make([]error, len(e))
+	for i, seed := range e {
+		causes[i] = seed.cause
+	}
+	return causes
+}

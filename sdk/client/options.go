@@ -1,0 +1,88 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+// Option configures a [Client].
+type Option func(*config)
+
+type config struct {
+	seeds              []string
+	username, password string
+	dial               func(ctx context.Context, address string) (net.Conn, error)
+	retryTimeout       time.Duration
+}
+
+// Seeds adds broker addresses, each host:port or tcp://host:port. The client
+// uses the first that answers, and the others when that one is lost.
+func Seeds(addresses ...string) Option {
+	return func(c *config) { c.seeds = append(c.seeds, addresses...) }
+}
+
+// Credentials sets the user to log in as.
+func Credentials(username, password string) Option {
+	return func(c *config) { c.username, c.password = username, password }
+}
+
+// Dialer replaces the TCP dial, for TLS or a connection within the process.
+// Seeds and credentials are then optional; with no seeds, address is empty.
+// ctx bounds the dial alone.
+func Dialer(dial func(ctx context.Context, address string) (net.Conn, error)) Option {
+	return func(c *config) { c.dial = dial }
+}
+
+// RetryTimeout sets how long a call or a producer keeps trying after a lost
+// connection or a passing refusal. The default is 30 s, and 0 never retries.
+func RetryTimeout(d time.Duration) Option {
+	return func(c *config) { c.retryTimeout = d }
+}
+
+func newConfig(options []Option) (config, error) {
+	c := config{retryTimeout: 30 * time.Second}
+	for _, option := range options {
+		option(&c)
+	}
+	for i, seed := range c.seeds {
+		c.seeds[i] = strings.TrimPrefix(strings.TrimSpace(seed), "tcp://")
+		if c.dial == nil && !isHostPort(c.seeds[i]) {
+			return c, fmt.Errorf("bad broker address %q: write host:port or tcp://host:port, such as 127.0.0.1:8090", seed)
+		}
+	}
+	switch {
+	case c.dial == nil && len(c.seeds) == 0:
+		return c, errors.New("no broker address: give at least one seed, such as 127.0.0.1:8090")
+	case c.username == "" && (c.dial == nil || c.password != ""):
+		return c, errors.New("no username: give credentials to log in with")
+	case len(c.username) > math.MaxUint8 || len(c.password) > math.MaxUint8 || !utf8.ValidString(c.username) || !utf8.ValidString(c.password):
+		return c, errors.New("a username or password must be at most 255 bytes of UTF-8")
+	case c.retryTimeout < 0:
+		return c, fmt.Errorf("the retry timeout %v is negative", c.retryTimeout)
+	}
+	if len(c.seeds) == 0 {
+		c.seeds = []string{""}
+	}
+	if c.dial == nil {
+		c.dial = func(ctx context.Context, address string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "tcp", address)
+		}
+	}
+	return c, nil
+}
+
+func isHostPort(address string) bool {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil || strings.Contains(host, "/") {
+		return false
+	}
+	number, err := strconv.ParseUint(port, 10, 16)
+	return err == nil && number != 0
+}

@@ -1,0 +1,45 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"time"
+)
+
+const (
+	firstPause   = 10 * time.Millisecond
+	longestPause = time.Second
+)
+
+// backoff spans one run of failures. Its zero value is before the first.
+type backoff struct {
+	since time.Time
+	pause time.Duration
+}
+
+// pause waits before another try. When there is to be none, it returns the
+// error to report.
+func (c *Client) pause(ctx context.Context, b *backoff, cause error) error {
+	if b.since.IsZero() {
+		b.since, b.pause = time.Now(), firstPause
+	}
+	if c.closed.Load() {
+		return ErrClosed
+	}
+	if time.Since(b.since) >= c.config.retryTimeout {
+		return fmt.Errorf("gave up after %v: %w", c.config.retryTimeout, cause)
+	}
+	// The jitter keeps clients from returning to a restarted broker in step.
+	timer := time.NewTimer(b.pause/2 + rand.N(b.pause/2))
+	defer timer.Stop()
+	b.pause = min(2*b.pause, longestPause)
+	select {
+	case <-timer.C:
+		return nil
+	case <-c.life.Done():
+		return ErrClosed
+	case <-ctx.Done():
+		return fmt.Errorf("%w while retrying: %w", ctx.Err(), cause)
+	}
+}

@@ -1,0 +1,112 @@
+package client
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/galgo-mq/galgo/sdk/wire"
+)
+
+var sdk = wire.SDK{Name: "galgo-go", Version: "1"}
+
+const (
+	producerIDBits = 20
+	// maxBindRefusals ends the wait for a broker that says it is behind. One
+	// whose data was replaced would say so for ever.
+	maxBindRefusals = 8
+)
+
+// session is one login, which may outlive many connections.
+type session struct {
+	client wire.ClientID
+	secret wire.BindSecret
+	number uint64
+	// watermark is the highest catalog position seen. It starts at the login's
+	// own, which is past all that earlier sessions saw.
+	watermark    atomic.Uint64
+	producers    atomic.Uint64
+	bindRefusals int
+}
+
+func (s *session) observe(position uint64) {
+	for seen := s.watermark.Load(); position > seen && !s.watermark.CompareAndSwap(seen, position); {
+		seen = s.watermark.Load()
+	}
+}
+
+// newProducerID returns an id that no other producer has had, unless the
+// session has none left.
+func (s *session) newProducerID() (id uint64, ok bool) {
+	n := s.producers.Add(1)
+	return s.number<<producerIDBits | n, n < 1<<producerIDBits
+}
+
+func (s *session) spent() bool {
+	return s.producers.Load() >= 1<<producerIDBits || s.bindRefusals >= maxBindRefusals
+}
+
+// authenticate binds conn to the client's session, or to a new one if that is gone.
+func (c *Client) authenticate(ctx context.Context, conn *conn) error {
+	if c.session != nil && !c.session.spent() {
+		err := bind(ctx, conn, c.session)
+		gone := isAny(err, wire.StatusUnauthenticated, wire.StatusStaleClient, wire.StatusOutcomeUnknown, wire.StatusWrongSession)
+		if !gone {
+			return err
+		}
+		c.session = nil
+	}
+	s, err := c.login(ctx, conn)
+	if err == nil {
+		c.session = s
+	}
+	return err
+}
+
+func bind(ctx context.Context, conn *conn, s *session) error {
+	r := request{command: wire.CommandBind}
+	body := wire.Bind{SDK: sdk, Client: s.client, Session: s.number, Watermark: s.watermark.Load(), BindSecret: s.secret}
+	if err := r.encode(&body); err != nil {
+		return err
+	}
+	conn.session = s
+	_, err := conn.roundTrip(ctx, &r)
+	if err == nil {
+		s.bindRefusals = 0
+	} else if errors.Is(err, wire.StatusNotAccepted) {
+		s.bindRefusals++
+	}
+	return err
+}
+
+func (c *Client) login(ctx context.Context, conn *conn) (*session, error) {
+	s := new(session)
+	rand.Read(s.client[:])
+	rand.Read(s.secret[:])
+	r := request{command: wire.CommandLogin}
+	if err := r.encode(&wire.Login{SDK: sdk, BindSecret: s.secret, Username: c.config.username, Secret: c.config.password}); err != nil {
+		return nil, err
+	}
+	conn.session = s
+	payload, err := conn.roundTrip(ctx, &r)
+	// These come as evictions, but no new connection would mend them.
+	switch {
+	case errors.Is(err, wire.StatusInvalidCredentials):
+		return nil, fmt.Errorf("cannot log in as %q: %w; check the username and password", c.config.username, wire.StatusInvalidCredentials)
+	case errors.Is(err, wire.StatusInvalidToken):
+		return nil, fmt.Errorf("cannot log in: %w; give a username and password", wire.StatusInvalidToken)
+	case errors.Is(err, wire.StatusIncompatibleVersion):
+		return nil, fmt.Errorf("cannot log in: %w; this client needs protocol 0.12.2", wire.StatusIncompatibleVersion)
+	case err != nil:
+		return nil, err
+	}
+	var loggedIn wire.LoggedIn
+	if decode(payload, &loggedIn) != nil || loggedIn.Session == 0 {
+		return nil, linkError{errBadReply}
+	}
+	s.number = loggedIn.Session
+	s.observe(s.number)
+	return s, nil
+}
