@@ -56,6 +56,12 @@ func (p *parser) evaluate(attribute *hclsyntax.Attribute) (schema.Value, bool) {
 		return value, false
 	}
 	describe(result, &value)
+	// HCL normalises Unicode, but a password from a variable must keep its bytes.
+	if call, ok := attribute.Expr.(*hclsyntax.FunctionCallExpr); ok {
+		if name, _ := call.Args[0].Value(p.context); name.Type() == cty.String {
+			value.Text, _ = p.lookup(name.AsString())
+		}
+	}
 	return value, true
 }
 

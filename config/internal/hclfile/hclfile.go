@@ -34,6 +34,7 @@ type Label struct {
 
 type parser struct {
 	name     string
+	lookup   func(name string) (string, bool)
 	context  *hcl.EvalContext
 	mistakes *mistake.List
 }
@@ -48,6 +49,7 @@ func Parse(name string, raw []byte, lookup func(name string) (string, bool), mis
 	}
 	p := parser{
 		name:     name,
+		lookup:   lookup,
 		context:  &hcl.EvalContext{Functions: map[string]function.Function{envName: envFunction(lookup)}},
 		mistakes: mistakes,
 	}
