@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/netip"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -99,13 +100,11 @@ func ids(c config.Config) string {
 
 func settings[C module.Config](t *testing.T, c config.Config, id string) C {
 	t.Helper()
-	for _, m := range c.Modules {
-		if m.ID() == id {
-			return m.Settings.(C)
-		}
+	i := slices.IndexFunc(c.Modules, func(m config.Module) bool { return m.ID() == id })
+	if i < 0 {
+		t.Fatalf("no %s among %s", id, ids(c))
 	}
-	t.Fatalf("no %s among %s", id, ids(c))
-	panic("unreachable")
+	return c.Modules[i].Settings.(C)
 }
 
 // wantLines checks that err has one line for each of starts, beginning so.

@@ -214,7 +214,7 @@ func TestValidate(t *testing.T) {
 	for address, valid := range map[string]bool{
 		"127.0.0.1:0": true, ":8090": true, "[::1]:8090": true, "localhost:65535": true,
 		"": false, "8090": false, "localhost": false, "localhost:": false, ":65536": false, ":-1": false,
-		":http": false, "::1:8090": false, "tcp://localhost:8090": false, " localhost:8090": false,
+		":http": false, "::1:8090": false, "tcp://localhost:8090": false, "my host:8090": false,
 	} {
 		if err := (&Config{Listen: address}).Validate(); (err == nil) != valid {
 			t.Errorf("%q: got %v", address, err)
