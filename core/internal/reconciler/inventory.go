@@ -1,0 +1,92 @@
+package reconciler
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/galgo-mq/galgo/core/internal/shard"
+)
+
+// takeInventory finds what is on disk at the start. The data directory is
+// locked, so from then on only the reconciler changes that.
+//
+// Unknown directories go before anything is served, as a catalog that was
+// restored from an old copy would otherwise mint their names again.
+func (r *Reconciler) takeInventory(catalogIsNew bool) error {
+	disk := r.Env.Store.FS
+	// A removal that the last process did not sync must not come undone later.
+	if err := disk.SyncDir(r.Layout.Partitions()); err != nil {
+		return err
+	}
+	names, err := disk.List(r.Layout.Partitions())
+	if err != nil {
+		return err
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, ".") })
+	if catalogIsNew && len(names) > 0 {
+		return fmt.Errorf("the catalog in %s is missing or empty, but %s holds %d partitions: restore the catalog from a copy, or move the partitions away to start afresh; nothing was deleted",
+			r.Layout.Dir(shard.Key{}), r.Layout.Partitions(), len(names))
+	}
+	if r.setAside, err = disk.List(r.Layout.Unknown()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+
+	want := wantOf(r.Env.Catalog.Assignment())
+	known := map[shard.Key]bool{}
+	for _, spec := range want.Partitions {
+		known[spec.Key] = true
+	}
+	for _, key := range want.Tombstones {
+		known[key] = true
+	}
+	r.have = Have{}
+	for _, name := range names {
+		if key, ok := ParseDirName(name); ok && known[key] {
+			r.have[key] = Holding{}
+		} else if err := r.putAside(name); err != nil {
+			return fmt.Errorf("setting aside %s, which the catalog does not know: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (r *Reconciler) putAside(name string) error {
+	disk, free := r.Env.Store.FS, name
+	for n := 2; slices.Contains(r.setAside, free); n++ {
+		free = fmt.Sprintf("%s.%d", name, n)
+	}
+	from, to := filepath.Join(r.Layout.Partitions(), name), filepath.Join(r.Layout.Unknown(), free)
+	if err := disk.Mkdir(r.Layout.Unknown()); err != nil {
+		return err
+	}
+	if err := disk.SyncDir(string(r.Layout)); err != nil {
+		return err
+	}
+	if err := disk.Rename(from, to); err != nil {
+		return err
+	}
+	r.setAside = append(r.setAside, free)
+	r.Env.Logger.Warn("set aside a directory that the catalog does not know", "from", from, "to", to)
+	return errors.Join(disk.SyncDir(r.Layout.Unknown()), disk.SyncDir(r.Layout.Partitions()))
+}
+
+// Problems returns a line for each thing that needs an operator.
+func (r *Reconciler) Problems() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var problems []string
+	for _, key := range slices.SortedFunc(maps.Keys(r.have), shard.CompareKeys) {
+		if problem := r.have[key].Problem; problem != nil {
+			problems = append(problems, fmt.Sprintf("%s is unavailable: %v", r.Layout.Dir(key), problem))
+		}
+	}
+	for _, name := range r.setAside {
+		problems = append(problems, filepath.Join(r.Layout.Unknown(), name)+" was set aside, because the catalog does not know it")
+	}
+	return problems
+}

@@ -1,0 +1,37 @@
+package reconciler
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/galgo-mq/galgo/core/internal/shard"
+)
+
+// Layout is a data directory. Only numbers become paths, never users' names.
+type Layout string
+
+// Partitions returns the directory that holds every partition's.
+func (l Layout) Partitions() string { return filepath.Join(string(l), "partitions") }
+
+// Unknown returns where directories that the catalog does not know are kept.
+func (l Layout) Unknown() string { return filepath.Join(string(l), "unknown") }
+
+// Dir returns the directory of a log.
+func (l Layout) Dir(key shard.Key) string {
+	if key == (shard.Key{}) {
+		return filepath.Join(string(l), "catalog")
+	}
+	return filepath.Join(l.Partitions(), dirName(key))
+}
+
+const dirPattern = "s%d-t%d-p%d-i%d"
+
+func dirName(key shard.Key) string {
+	return fmt.Sprintf(dirPattern, key.Stream, key.Topic, key.Partition, key.Incarnation)
+}
+
+// ParseDirName returns the key of the partition whose directory has that name.
+func ParseDirName(name string) (key shard.Key, ok bool) {
+	_, err := fmt.Sscanf(name, dirPattern, &key.Stream, &key.Topic, &key.Partition, &key.Incarnation)
+	return key, err == nil && key.Incarnation != 0 && dirName(key) == name
+}

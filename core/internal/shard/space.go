@@ -1,0 +1,38 @@
+package shard
+
+import (
+	"sync/atomic"
+
+	"github.com/galgo-mq/galgo/internal/vfs"
+)
+
+const (
+	// reserve is disk space that sends may not use, so that offsets, the
+	// catalog, checkpoints and restarts still work on a full disk.
+	reserve = 64 << 20
+	// maxAllowance is how much may be written before the disk is asked again.
+	maxAllowance = 16 << 20
+)
+
+// Space keeps sends from filling the disk.
+type Space struct {
+	FS  vfs.FS
+	Dir string
+
+	allowance atomic.Int64
+}
+
+// take says whether a send of n bytes may go ahead.
+func (s *Space) take(n int) bool {
+	if s.allowance.Add(-int64(n)) >= 0 {
+		return true
+	}
+	free, err := s.FS.FreeSpace(s.Dir)
+	if err != nil {
+		s.allowance.Store(maxAllowance)
+		return true // the write itself will tell
+	}
+	spare := int64(min(free, 1<<62)) - reserve - int64(n)
+	s.allowance.Store(min(spare, maxAllowance))
+	return spare >= 0
+}
