@@ -21,7 +21,7 @@ import (
 const maxFileSize = 64 << 10
 
 // ErrNotLoopback keeps a password that nobody typed from leaving the machine.
-var ErrNotLoopback = errors.New("a saved password is sent only to a loopback address")
+var ErrNotLoopback = errors.New("a generated password is sent only to a loopback address")
 
 // Credentials are the root user's.
 type Credentials struct {
@@ -33,6 +33,7 @@ type Credentials struct {
 
 // Find returns the credentials of the broker that was announced at one of
 // addrs, or else those in fallbackDir. Send them only through [Dial].
+// Its error says why there is no password.
 func Find(addrs []string, fallbackDir string) (Credentials, error) {
 	var listeners []netip.AddrPort
 	for _, addr := range addrs {
@@ -42,16 +43,17 @@ func Find(addrs []string, fallbackDir string) (Credentials, error) {
 		return Credentials{}, ErrNotLoopback
 	}
 	dataDir := fallbackDir
+	missing := fmt.Errorf("no `galgo serve` of yours runs there, and %s holds no generated one", fallbackDir)
 	for _, listener := range listeners {
 		if dir, found := servedDir(listener); found {
-			dataDir = dir
+			dataDir, missing = dir, errors.New("the broker there was configured with one")
 			break
 		}
 	}
 	found := Credentials{Path: filepath.Join(dataDir, "modules", "auth.builtin", "root-credentials.json")}
 	err := readJSON(found.Path, &found)
 	if errors.Is(err, fs.ErrNotExist) {
-		return Credentials{}, fmt.Errorf("%s holds no generated password", dataDir)
+		return Credentials{}, missing
 	}
 	return found, err
 }
