@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"github.com/galgo-mq/galgo/sdk/wire"
@@ -24,7 +23,12 @@ type call struct {
 	err   error
 }
 
-var calls = sync.Pool{New: func() any { return &call{done: make(chan struct{}, 1)} }}
+func (c *conn) newCall() *call {
+	if idle, ok := c.calls.Get().(*call); ok {
+		return idle
+	}
+	return &call{conn: c, done: make(chan struct{}, 1)}
+}
 
 // await returns the reply's payload, and records in r whether a write is now in
 // doubt. If interrupt receives first, it fails with errInterrupted and may be
@@ -48,8 +52,8 @@ func (call *call) await(ctx context.Context, r *request, interrupt <-chan struct
 	}
 	r.buffer = call.body
 	payload, err := call.outcome(r)
-	call.conn, call.body, call.err = nil, nil, nil
-	calls.Put(call)
+	call.body, call.err = nil, nil
+	call.conn.calls.Put(call)
 	return payload, err
 }
 

@@ -32,6 +32,8 @@ type conn struct {
 
 	places, longPolls semaphore
 	writer            frameWriter
+	// calls is not global, as a channel cannot pass between synctest bubbles.
+	calls sync.Pool
 
 	mu      sync.Mutex
 	pending map[uint64]*call
@@ -64,8 +66,8 @@ func (c *conn) start(ctx context.Context, r *request) (*call, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	call := calls.Get().(*call)
-	call.conn, call.longPoll, call.keepAlive = c, r.wait > 0, r.keepAlive
+	call := c.newCall()
+	call.longPoll, call.keepAlive = r.wait > 0, r.keepAlive
 	err := c.takePlace(ctx, call)
 	if err == nil {
 		if err = c.send(ctx, r, call); err == nil {
@@ -152,7 +154,7 @@ func (c *conn) fail(cause error) {
 		return
 	}
 	c.retired.Store(true)
-	c.err = linkError{fmt.Errorf("connection lost: %w", cause)}
+	c.err = linkError{fmt.Errorf("connection lost: %w", hideEOF(cause))}
 	pending := c.pending
 	c.pending = nil
 	c.mu.Unlock()

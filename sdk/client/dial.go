@@ -98,7 +98,7 @@ func (c *Client) dialSeed(address string) (*conn, error) {
 		err = fmt.Errorf("no answer in %v", dialTimeout)
 	}
 	if err != nil {
-		return nil, linkError{err}
+		return nil, linkError{hideEOF(err)}
 	}
 
 	conn := newConn(socket, &c.requests)

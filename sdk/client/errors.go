@@ -3,6 +3,7 @@ package client
 import (
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -51,6 +52,14 @@ func rejected(action string, cause error) error { return &failure{action: action
 type linkError struct{ error }
 
 func (e linkError) Unwrap() error { return e.error }
+
+// hideEOF keeps io.EOF from reaching callers, to whom it means the end of a topic.
+func hideEOF(err error) error {
+	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+		return errors.New("closed by the peer")
+	}
+	return err
+}
 
 // isPassing says whether the same request may succeed later.
 func isPassing(err error) bool {

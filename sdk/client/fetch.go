@@ -120,15 +120,15 @@ func (c *Consumer) accept(fetched *wire.Fetched) (refusal error) {
 		batches = batches[section.Length:]
 		quiet = quiet && section.Status == wire.StatusOK && section.Count == 0
 
-		switch status := section.Status; {
-		case status == wire.StatusOK:
+		switch status := section.Status; status {
+		case wire.StatusOK:
 			start := len(c.result.Messages)
 			all, err := appendMessages(c.result.Messages, cur.partition, own, section.Count)
 			if err != nil {
 				return err
 			}
 			c.result.Messages = all[:start+len(cur.advance(all[start:], section.CurrentOffset))]
-		case status == wire.StatusMessageDoesNotFit:
+		case wire.StatusMessageDoesNotFit:
 			cur.oversized = true
 		default:
 			c.stale = c.stale || isMoved(status)

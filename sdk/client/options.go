@@ -41,7 +41,8 @@ func Dialer(dial func(ctx context.Context, address string) (net.Conn, error)) Op
 }
 
 // RetryTimeout sets how long a call or a producer keeps trying after a lost
-// connection or a passing refusal. The default is 30 s, and 0 never retries.
+// connection or a passing refusal. The default is 30 s. There is always one
+// more try, which is all that a purge or a broken idle connection needs.
 func RetryTimeout(d time.Duration) Option {
 	return func(c *config) { c.retryTimeout = d }
 }

@@ -38,7 +38,7 @@ func (c *conn) readReplies() {
 
 func (c *conn) readReply(reader *bufio.Reader, header []byte) error {
 	if _, err := io.ReadFull(reader, header); err != nil {
-		return describeRead(err)
+		return err
 	}
 	kind, size := wire.PeekFrame(header)
 	limit := uint32(maxLoginReplySize)
@@ -57,7 +57,7 @@ func (c *conn) readReply(reader *bufio.Reader, header []byte) error {
 	call := c.take(reply.Request)
 	if call == nil {
 		_, err := reader.Discard(length)
-		return describeRead(err)
+		return err
 	}
 
 	var err error
@@ -80,16 +80,8 @@ func readBody(reader io.Reader, body []byte, length int) ([]byte, error) {
 		next := min(length, max(cap(body), 2*have, trustedSize))
 		body = slices.Grow(body, next-have)[:next]
 		if _, err := io.ReadFull(reader, body[have:]); err != nil {
-			return body, describeRead(err)
+			return body, err
 		}
 	}
 	return body, nil
-}
-
-// describeRead keeps io.EOF from reaching callers, to whom it means the end of a topic.
-func describeRead(err error) error {
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		return errors.New("closed by the peer")
-	}
-	return err
 }

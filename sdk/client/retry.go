@@ -21,13 +21,12 @@ type backoff struct {
 // pause waits before another try. When there is to be none, it returns the
 // error to report.
 func (c *Client) pause(ctx context.Context, b *backoff, cause error) error {
-	if b.since.IsZero() {
-		b.since, b.pause = time.Now(), firstPause
-	}
-	if c.closed.Load() {
+	switch {
+	case c.closed.Load():
 		return ErrClosed
-	}
-	if time.Since(b.since) >= c.config.retryTimeout {
+	case b.since.IsZero():
+		b.since, b.pause = time.Now(), firstPause
+	case time.Since(b.since) >= c.config.retryTimeout:
 		return fmt.Errorf("gave up after %v: %w", c.config.retryTimeout, cause)
 	}
 	// The jitter keeps clients from returning to a restarted broker in step.
