@@ -4,6 +4,8 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
+
+	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
 // Authenticator is a module of kind auth. Authenticators are asked in the
@@ -52,6 +54,9 @@ type Principal struct {
 	UserID uint32
 	Name   string
 	Grants []Grant
+	// Proof tells apart the user's credentials, in the module's own words, so
+	// that a [Revocation] can end only the sessions that one of them opened.
+	Proof string
 }
 
 // Grant gives rights over the whole broker, one stream or one topic. It names
@@ -62,25 +67,5 @@ type Grant struct {
 	Stream uint64
 	// Topic is the incarnation of a topic in that stream, or 0 for all of them.
 	Topic  uint64
-	Rights Rights
+	Rights wire.Rights
 }
-
-// Rights is a set of permissions.
-type Rights uint32
-
-// The permissions. Managing a thing includes reading it.
-const (
-	ManageServers Rights = 1 << iota
-	ReadServers
-	ManageUsers
-	ReadUsers
-	ManageStreams
-	ReadStreams
-	ManageTopics
-	ReadTopics
-	PollMessages
-	SendMessages
-
-	// AllRights includes any permission that a later release adds.
-	AllRights = ^Rights(0)
-)

@@ -3,7 +3,6 @@ package module
 import (
 	"context"
 	"crypto/x509"
-	"errors"
 	"net"
 
 	"github.com/hashicorp/go-hclog"
@@ -44,10 +43,6 @@ type Host interface {
 	// OpenSession authenticates a client of another protocol. The zero
 	// Credential stands for the `user` named in the instance's block.
 	OpenSession(ctx context.Context, credential Credential) (Session, error)
-
-	// Invalidate ends every session of a user that this auth instance
-	// authenticated.
-	Invalidate(ctx context.Context, userID uint32) error
 }
 
 // Peer is what a transport knows of a client beyond its net.Conn.
@@ -86,30 +81,3 @@ type Gauge interface {
 	Add(delta float64)
 	Set(value float64)
 }
-
-// StateStore is a small key-value store kept in the broker's catalog. A write
-// that returns nil is durable.
-type StateStore interface {
-	// Get returns the entry at key. Its Version is 0 if there is none.
-	Get(ctx context.Context, key string) (Entry, error)
-	// List returns the entries whose keys start with prefix, in key order.
-	List(ctx context.Context, prefix string) ([]Entry, error)
-	// Put stores entry if the key is still at entry.Version (0 for absent),
-	// and returns the new version. Otherwise it returns [ErrConflict].
-	Put(ctx context.Context, entry Entry) (uint64, error)
-	// Delete removes key if it is still at version, or returns [ErrConflict].
-	Delete(ctx context.Context, key string, version uint64) error
-	// Watch returns a channel that receives after the store changes, until ctx
-	// is done. Changes that come close together may share one signal.
-	Watch(ctx context.Context) <-chan struct{}
-}
-
-// Entry is one key of a [StateStore].
-type Entry struct {
-	Key     string
-	Value   []byte
-	Version uint64
-}
-
-// ErrConflict means that a key changed after it was read.
-var ErrConflict = errors.New("the entry has changed since it was read")

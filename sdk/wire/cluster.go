@@ -59,3 +59,26 @@ func (f *Fence) code(c *coder) {
 	c.u64(&f.OwnerGeneration)
 	c.u64(&f.MetadataOp)
 }
+
+// Ticket lets a second connection act for a session's groups. It is 0.11 only.
+type Ticket struct {
+	Client             ClientID
+	Session, Watermark uint64
+}
+
+func (t *Ticket) code(c *coder) {
+	c.fixed(t.Client[:])
+	c.u64(&t.Session)
+	c.u64(&t.Watermark)
+}
+
+// Referral tells a 0.11 client which node takes a partition's offsets.
+type Referral struct {
+	Ticket Ticket
+	Node   Node
+}
+
+func (r *Referral) code(c *coder) {
+	r.Ticket.code(c)
+	r.Node.code(c)
+}

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/json"
 	"math"
 	"unicode/utf8"
 )
@@ -57,13 +58,17 @@ func (c *coder) require(valid bool) {
 func (c *coder) end() { c.require(!c.decoding || len(c.buf) == 0) }
 
 func (c *coder) take(n uint64) []byte {
+	taken := c.peek(n)
+	c.buf = c.buf[len(taken):]
+	return taken
+}
+
+func (c *coder) peek(n uint64) []byte {
 	if n > uint64(len(c.buf)) {
 		c.fail(StatusInvalidCommand)
 		return nil
 	}
-	taken := c.buf[:n:n]
-	c.buf = c.buf[n:]
-	return taken
+	return c.buf[:n:n]
 }
 
 func (c *coder) fixed(v []byte) {
@@ -114,6 +119,34 @@ func (c *coder) bool(v *bool) {
 	c.u8(&b)
 	if c.decoding {
 		*v = b != 0
+	}
+}
+
+// flag codes whether something is present. Only 1 says that it is.
+func (c *coder) flag(present bool) bool {
+	var b uint8
+	if present {
+		b = 1
+	}
+	c.u8(&b)
+	return b == 1
+}
+
+func (c *coder) f32(v *float32) {
+	bits := math.Float32bits(*v)
+	if c.u32(&bits); c.decoding {
+		*v = math.Float32frombits(bits)
+	}
+}
+
+// u32s codes numbers behind their count.
+func (c *coder) u32s(list *[]uint32) {
+	count := c.length32(len(*list))
+	if c.decoding && count > 0 {
+		*list = make([]uint32, len(c.peek(4*count))/4)
+	}
+	for i := range *list {
+		c.u32(&(*list)[i])
 	}
 }
 
@@ -181,6 +214,17 @@ func (c *coder) sized(inner func()) {
 	if c.err == nil {
 		c.buf = after
 	}
+}
+
+// codeJSON codes a whole body of one of Galgo's own commands.
+func codeJSON[T any](c *coder, v *T) {
+	if c.decoding {
+		c.require(json.Unmarshal(c.take(uint64(len(c.buf))), v) == nil)
+		return
+	}
+	text, err := json.Marshal(v)
+	c.require(err == nil)
+	c.buf = append(c.buf, text...)
 }
 
 type bodyOf[T any] interface {

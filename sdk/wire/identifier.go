@@ -2,11 +2,11 @@ package wire
 
 import "strconv"
 
-// Identifier names a stream, topic or consumer: by Name, or by ID if Name is
-// empty.
+// Identifier names a stream, topic, group, consumer or user: by Name, or by ID
+// if Name is empty.
 type Identifier struct {
-	ID   uint32
-	Name string
+	ID   uint32 `json:"id,omitempty"`
+	Name string `json:"name,omitempty"`
 }
 
 func (id Identifier) String() string {
@@ -33,8 +33,12 @@ func (id *Identifier) code(c *coder) {
 
 // TopicRef names a topic.
 type TopicRef struct {
-	Stream, Topic Identifier
+	Stream Identifier `json:"stream"`
+	Topic  Identifier `json:"topic"`
 }
+
+// Target returns the topic that a request is about.
+func (r *TopicRef) Target() TopicRef { return *r }
 
 func (r *TopicRef) code(c *coder) {
 	r.Stream.code(c)

@@ -22,6 +22,8 @@ type NodeStatus struct {
 	Metrics map[string]float64 `json:"metrics"`
 }
 
+func (s *NodeStatus) code(c *coder) { codeJSON(c, s) }
+
 // ModuleStatus describes one module instance.
 type ModuleStatus struct {
 	// ID is the kind, the name and the instance's label, if it has one.

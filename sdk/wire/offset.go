@@ -12,14 +12,10 @@ type OffsetRef struct {
 func (r *OffsetRef) code(c *coder) {
 	r.Consumer.code(c)
 	r.TopicRef.code(c)
-	var present uint8
-	if r.HasPartition {
-		present = 1
-	}
-	c.u8(&present)
+	present := c.flag(r.HasPartition)
 	c.u32(&r.Partition)
 	if c.decoding {
-		if r.HasPartition = present == 1; !r.HasPartition {
+		if r.HasPartition = present; !present {
 			r.Partition = 0
 		}
 	}
@@ -36,8 +32,23 @@ type StoreOffset struct {
 func (r *StoreOffset) code(c *coder) {
 	r.OffsetRef.code(c)
 	c.u64(&r.Offset)
+	c.ack(&r.Quorum)
+}
+
+// DeleteOffset forgets a consumer's place.
+type DeleteOffset struct {
+	OffsetRef
+	Quorum bool
+}
+
+func (r *DeleteOffset) code(c *coder) {
+	r.OffsetRef.code(c)
+	c.ack(&r.Quorum)
+}
+
+func (c *coder) ack(quorum *bool) {
 	c.require(!c.decoding || len(c.buf) > 0 && c.buf[0] <= 1)
-	c.bool(&r.Quorum)
+	c.bool(quorum)
 }
 
 // StoredOffset answers CommandGetOffset, if the consumer has one.

@@ -75,3 +75,15 @@ func (r *Confirmation) code(c *coder) {
 type Sent []Confirmation
 
 func (s *Sent) code(c *coder) { counted(c, (*[]Confirmation)(s)) }
+
+// Flush asks that a partition's messages be on the disk, if Sync is set, or
+// else with the operating system. It is 0.11 only.
+type Flush struct {
+	PartitionRef
+	Sync bool
+}
+
+func (f *Flush) code(c *coder) {
+	f.PartitionRef.code(c)
+	c.bool(&f.Sync)
+}

@@ -18,7 +18,18 @@ const (
 	StatusUnauthenticated          Status = 40
 	StatusUnauthorized             Status = 41
 	StatusInvalidCredentials       Status = 42
+	StatusInvalidUsername          Status = 43
+	StatusInvalidPassword          Status = 44
+	StatusInvalidUserStatus        Status = 45
+	StatusUserExists               Status = 46
+	StatusCannotDeleteUser         Status = 48
+	StatusCannotChangePermissions  Status = 49
+	StatusInvalidTokenName         Status = 50
+	StatusTokenExists              Status = 51
+	StatusTooManyTokens            Status = 52
 	StatusInvalidToken             Status = 53
+	StatusTooManyUsers             Status = 55
+	StatusInvalidTokenExpiry       Status = 56
 	StatusOutcomeUnknown           Status = 57
 	StatusNotAccepted              Status = 58
 	StatusAlreadyApplied           Status = 59
@@ -34,15 +45,20 @@ const (
 	StatusPartitionRequired        Status = 95
 	StatusStreamNotFound           Status = 1009
 	StatusStreamExists             Status = 1012
+	StatusInvalidStreamName        Status = 1013
 	StatusInvalidTopicSize         Status = 1019
 	StatusTooManyStreams           Status = 1020
 	StatusTopicNotFound            Status = 2010
 	StatusTopicExists              Status = 2013
+	StatusInvalidTopicName         Status = 2014
 	StatusTooManyPartitions        Status = 2015
 	StatusInvalidReplicationFactor Status = 2018
+	StatusInvalidPartitionCount    Status = 2019
 	StatusTooManyTopics            Status = 2021
 	StatusPartitionLimit           Status = 2022
+	StatusPartitionsFixed          Status = 2023
 	StatusPartitionNotFound        Status = 3007
+	StatusPartitionChanged         Status = 3014
 	StatusOffsetNotFound           Status = 3021
 	StatusTooManyOffsets           Status = 3024
 	StatusInvalidMessageCount      Status = 4009
@@ -58,10 +74,17 @@ const (
 	StatusOptionsTooLarge          Status = 4043
 	StatusInvalidOffset            Status = 4100
 	StatusReservedFieldSet         Status = 4101
+	StatusOptionNotUpdatable       Status = 4103
+	StatusOptionNotResettable      Status = 4104
 	StatusReadOnlyOption           Status = 4105
 	StatusEncryptionUnavailable    Status = 4106
+	StatusCannotModifyRoot         Status = 4108
 	StatusGroupNotFound            Status = 5000
+	StatusGroupExists              Status = 5004
+	StatusNotMember                Status = 5006
 	StatusPartitionNotOwned        Status = 5009
+	StatusTooManyGroups            Status = 5010
+	StatusSnapshotFailed           Status = 9000
 	StatusWrongSession             Status = 14001
 	StatusIncompatibleVersion      Status = 14003
 )
@@ -72,12 +95,23 @@ var statusText = map[Status]string{
 	StatusInvalidCommand:           "unknown command or malformed request",
 	StatusInvalidFormat:            "malformed frame or wrong body checksum",
 	StatusFeatureUnavailable:       "the broker does not offer this",
-	StatusNotFound:                 "no such stream, topic or partition",
+	StatusNotFound:                 "no such user, token, stream, topic or partition",
 	StatusStaleClient:              "the session was silent for too long",
 	StatusUnauthenticated:          "not logged in, or the session has ended",
 	StatusUnauthorized:             "permission denied",
 	StatusInvalidCredentials:       "wrong username or password",
+	StatusInvalidUsername:          "a username must be 3 to 50 bytes",
+	StatusInvalidPassword:          "a password must be 3 to 100 bytes",
+	StatusInvalidUserStatus:        "a user is either active or inactive",
+	StatusUserExists:               "a user of that name exists",
+	StatusCannotDeleteUser:         "the root user cannot be deleted",
+	StatusCannotChangePermissions:  "the root user's permissions are fixed",
+	StatusInvalidTokenName:         "a token's name must be 3 to 30 bytes",
+	StatusTokenExists:              "the user has a token of that name",
+	StatusTooManyTokens:            "the user has too many tokens",
 	StatusInvalidToken:             "unknown or expired token",
+	StatusTooManyUsers:             "too many users",
+	StatusInvalidTokenExpiry:       "the token's lifetime is too long",
 	StatusOutcomeUnknown:           "the write may or may not have been applied",
 	StatusNotAccepted:              "not applied; try again",
 	StatusAlreadyApplied:           "an old repeat whose reply is no longer kept",
@@ -93,15 +127,20 @@ var statusText = map[Status]string{
 	StatusPartitionRequired:        "an idempotent producer must name its partition",
 	StatusStreamNotFound:           "no such stream",
 	StatusStreamExists:             "a stream of that name exists",
+	StatusInvalidStreamName:        "a stream's name must be 1 to 255 bytes of UTF-8",
 	StatusInvalidTopicSize:         "max_topic_size is below the segment size",
 	StatusTooManyStreams:           "too many streams",
 	StatusTopicNotFound:            "no such topic",
 	StatusTopicExists:              "the stream has a topic of that name",
-	StatusTooManyPartitions:        "more than 1,000 partitions in one request",
+	StatusInvalidTopicName:         "a topic's name must be 1 to 255 bytes of UTF-8",
+	StatusTooManyPartitions:        "one request adds or removes 1 to 1,000 partitions",
 	StatusInvalidReplicationFactor: "the replication factor does not fit the number of nodes",
+	StatusInvalidPartitionCount:    "the topic has fewer partitions than that",
 	StatusTooManyTopics:            "the stream has too many topics",
 	StatusPartitionLimit:           "the broker has too many partitions",
+	StatusPartitionsFixed:          "the topic's partition_resize_policy is fixed",
 	StatusPartitionNotFound:        "no such partition",
+	StatusPartitionChanged:         "the partition was purged or created anew meanwhile",
 	StatusOffsetNotFound:           "the consumer has no stored offset",
 	StatusTooManyOffsets:           "the partition has too many stored offsets",
 	StatusInvalidMessageCount:      "the batch's message count is zero or wrong",
@@ -117,10 +156,17 @@ var statusText = map[Status]string{
 	StatusOptionsTooLarge:          "too many options, or too many bytes of them",
 	StatusInvalidOffset:            "the offset is past the end of the partition",
 	StatusReservedFieldSet:         "a reserved field is not zero",
+	StatusOptionNotUpdatable:       "the option can be set only at creation",
+	StatusOptionNotResettable:      "the option has no default to return to",
 	StatusReadOnlyOption:           "the option cannot be set",
 	StatusEncryptionUnavailable:    "the broker does not encrypt streams",
+	StatusCannotModifyRoot:         "only the root user may change the root user, and it stays active",
 	StatusGroupNotFound:            "no such consumer group",
+	StatusGroupExists:              "the topic has a consumer group of that name",
+	StatusNotMember:                "not a member of the consumer group",
 	StatusPartitionNotOwned:        "the group member does not own the partition",
+	StatusTooManyGroups:            "too many consumer groups or members",
+	StatusSnapshotFailed:           "the diagnostic snapshot could not be made",
 	StatusWrongSession:             "the client id belongs to another session",
 	StatusIncompatibleVersion:      "the broker does not speak this protocol version",
 }
