@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/galgo-mq/galgo/sdk/module"
+	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
 // builtin keeps no copy of a user: each login reads the state store, so it
@@ -53,5 +54,5 @@ func (b *builtin) Authenticate(ctx context.Context, credential module.Credential
 	case !proved:
 		return module.Principal{}, module.ErrBadCredential
 	}
-	return module.Principal{UserID: root.ID, Name: root.Name, Grants: []module.Grant{{Rights: module.AllRights}}}, nil
+	return module.Principal{UserID: root.ID, Name: root.Name, Grants: []module.Grant{{Rights: wire.AllRights}}}, nil
 }

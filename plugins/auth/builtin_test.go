@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/galgo-mq/galgo/sdk/module"
+	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
 func wantLogin(t *testing.T, b *builtin, name, password string, want error) {
@@ -150,7 +151,7 @@ func TestAuthenticate(t *testing.T) {
 		costs = append(costs, hash.memoryKiB*hash.passes)
 		return hash.matches(password)
 	}
-	root := module.Principal{Name: "galgo", Grants: []module.Grant{{Rights: module.AllRights}}}
+	root := module.Principal{Name: "galgo", Grants: []module.Grant{{Rights: wire.AllRights}}}
 	oneHash := []uint32{7168 * 5}
 	for _, test := range []struct {
 		kind         module.CredentialKind

@@ -34,16 +34,12 @@ func (h *fakeHost) Dir() (string, error)     { return h.dir, nil }
 func (h *fakeHost) State() module.StateStore { return h }
 func (h *fakeHost) file() string             { return filepath.Join(h.dir, "root-credentials.json") }
 
-func (h *fakeHost) Invalidate(_ context.Context, userID uint32) error {
-	h.invalidated = append(h.invalidated, userID)
-	return nil
-}
-
 func (h *fakeHost) Get(_ context.Context, key string) (module.Entry, error) {
 	return h.entries[key], nil
 }
 
-func (h *fakeHost) Put(_ context.Context, entry module.Entry) (uint64, error) {
+func (h *fakeHost) Commit(_ context.Context, change module.Change) (uint64, error) {
+	entry := change.Put[0]
 	if h.beforePut != nil {
 		if err := h.beforePut(); err != nil {
 			return 0, err
@@ -51,6 +47,9 @@ func (h *fakeHost) Put(_ context.Context, entry module.Entry) (uint64, error) {
 	}
 	if h.entries[entry.Key].Version != entry.Version {
 		return 0, module.ErrConflict
+	}
+	for _, revoked := range change.Revoke {
+		h.invalidated = append(h.invalidated, revoked.UserID)
 	}
 	entry.Version++
 	h.entries[entry.Key] = entry

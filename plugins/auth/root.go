@@ -84,11 +84,8 @@ func (b *builtin) updateRoot(ctx context.Context, stored user, file string) erro
 		}
 	}
 	if renamed || newPassword {
-		if err := storeUser(ctx, b.host.State(), root); err != nil {
+		if err := storeUser(ctx, b.host.State(), root, module.Revocation{UserID: rootID}); err != nil {
 			return err
-		}
-		if err := b.host.Invalidate(ctx, rootID); err != nil {
-			return fmt.Errorf("ending the root user's old sessions: %w", err)
 		}
 	}
 	if renamed {

@@ -55,11 +55,11 @@ func loadUser(ctx context.Context, state module.StateStore, id uint32) (row user
 }
 
 // storeUser returns [module.ErrConflict] if the row changed after it was read.
-func storeUser(ctx context.Context, state module.StateStore, row user) error {
+func storeUser(ctx context.Context, state module.StateStore, row user, revoke ...module.Revocation) error {
 	row.Format = userFormat
 	value, err := json.Marshal(row)
 	if err == nil {
-		_, err = state.Put(ctx, module.Entry{Key: userKey(row.ID), Value: value, Version: row.version})
+		_, err = state.Commit(ctx, module.Change{Put: []module.Entry{{Key: userKey(row.ID), Value: value, Version: row.version}}, Revoke: revoke})
 	}
 	if err != nil {
 		return fmt.Errorf("storing user %d: %w", row.ID, err)
