@@ -17,6 +17,7 @@ func (s *StoreOffset) run(p *Partition) {
 		return
 	}
 	stored, storedBy := p.storedAfterPending(s.Consumer)
+	behind := s.ForwardOnly && stored.Exists && stored.Offset >= s.To.Offset
 	switch {
 	case s.Consumer.Group && s.Generation < p.generationAfterPending(s.Consumer.ID):
 		s.finish(wire.StatusPartitionNotOwned)
@@ -26,7 +27,10 @@ func (s *StoreOffset) run(p *Partition) {
 		s.finish(wire.StatusOffsetNotFound)
 	case s.To.Exists && !s.Unchecked && s.To.Offset >= p.log.End().Offset:
 		s.finish(wire.StatusInvalidOffset)
-	case s.ForwardOnly && stored.Exists && stored.Offset >= s.To.Offset:
+	case behind && (s.Sync || s.Identity.HasRequest):
+		// The higher offset may not be synced, and a receipt needs a record.
+		p.proposeChange(&s.Write, offsetChange{s.Consumer, stored})
+	case behind:
 		s.Result = dedup.Result{Index: storedBy}
 		p.answerOnceApplied(&s.Write, storedBy)
 	case !stored.Exists && p.isFull(len(p.state.offsets)):
