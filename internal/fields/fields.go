@@ -72,6 +72,18 @@ func (r *Reader) Raw(v []byte) {
 	r.rest = r.rest[copy(v, r.rest):]
 }
 
+// Skip passes over n bytes.
+func (r *Reader) Skip(n int) {
+	if n > len(r.rest) {
+		r.fail(ErrTruncated)
+		return
+	}
+	r.rest = r.rest[n:]
+}
+
+// SkipList passes over a count and its items, which are all of one size.
+func (r *Reader) SkipList(itemSize int) { r.Skip(r.Count(itemSize) * itemSize) }
+
 func (r *Reader) number(size int) uint64 {
 	var b [8]byte
 	r.Raw(b[:size])

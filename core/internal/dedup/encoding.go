@@ -56,8 +56,28 @@ func (s *Slice) Encode() []byte {
 	return w
 }
 
-// Decode is the reverse of Encode.
+// checkCounts fails unless the section holds just what its counts say.
+func checkCounts(section []byte) error {
+	const countSize = 4
+	r := fields.NewReader(section)
+	for range r.Count(clientSize) {
+		r.Skip(clientSize - countSize)
+		r.SkipList(receiptSize)
+	}
+	for range r.Count(producerSize) {
+		r.Skip(producerSize - countSize)
+		r.SkipList(batchSize)
+	}
+	r.SkipList(keySize)
+	return r.Finish()
+}
+
+// Decode is the reverse of Encode. A count that the section cannot hold gives
+// fields.ErrTruncated, before anything is allocated.
 func Decode(section []byte) (Slice, error) {
+	if err := checkCounts(section); err != nil {
+		return Slice{}, err
+	}
 	var s Slice
 	var evicted int
 	r := fields.NewReader(section)

@@ -62,7 +62,7 @@ func (s *Slice) judgeRequest(w *Write, inFlight []Write) Verdict {
 			return verdict
 		}
 	}
-	if w.Request <= known.forgotten {
+	if len(known.kept) == maxReceipts && w.Request <= known.forgotten {
 		return Verdict{Refusal: wire.StatusRequestTooOld}
 	}
 	return Verdict{}

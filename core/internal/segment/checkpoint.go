@@ -2,9 +2,9 @@ package segment
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"github.com/galgo-mq/galgo/internal/fields"
 	"github.com/galgo-mq/galgo/internal/vfs"
@@ -17,6 +17,7 @@ const (
 	checkpointVersion = 1
 	maxCheckpointSize = 1 << 30
 	logSection        = 1
+	termStartSize     = 8 + 8
 )
 
 // Checkpoint is a log's applied, synced state. Opening the log replays only
@@ -65,39 +66,64 @@ func (c *Checkpoint) Encode() []byte {
 }
 
 // DecodeCheckpoint is the reverse of Encode. A count or a length that the
-// bytes cannot hold gives fields.ErrTruncated, before anything is allocated
-// for it. The sections point into b.
+// bytes cannot hold gives fields.ErrTruncated, before anything is allocated.
+// The sections point into b.
 func DecodeCheckpoint(b []byte) (Checkpoint, error) {
+	log, err := readSections(b, func(Section) {})
+	if err != nil {
+		return Checkpoint{}, err
+	}
+	if err := checkLogCounts(log); err != nil {
+		return Checkpoint{}, err
+	}
+	if le.Uint64(b[len(b)-8:]) != wire.Checksum(b[:len(b)-8]) {
+		return Checkpoint{}, errors.New("wrong checksum")
+	}
+
+	r := fields.NewReader(log)
+	c := Checkpoint{End: readMark(r)}
+	for range r.Count(termStartSize) {
+		c.Terms = append(c.Terms, TermStart{r.U64(), r.U64()})
+	}
+	n := r.Count(markSize)
+	c.Segments = slices.Grow(c.Segments, n)
+	for range n {
+		c.Segments = append(c.Segments, readMark(r))
+	}
+	for i, after := range c.Segments {
+		end := c.segmentEnd(i)
+		r.Require(after.Index < end.Index && after.Offset <= end.Offset)
+	}
+	if err := r.Finish(); err != nil {
+		return Checkpoint{}, err
+	}
+	_, err = readSections(b, func(section Section) { c.State = append(c.State, section) })
+	return c, err
+}
+
+// readSections returns the log's own section, and visits the others.
+func readSections(b []byte, visit func(Section)) (log []byte, err error) {
 	r := fields.NewReader(b)
 	var magic [len(checkpointMagic)]byte
 	r.Raw(magic[:])
 	r.Require(string(magic[:]) == checkpointMagic)
 	r.Require(r.U32() == checkpointVersion)
-	var sections []Section
-	for n := r.Count(8); n > 0 && !r.Failed(); n-- {
-		sections = append(sections, Section{r.U32(), r.Bytes()})
+	n := r.Count(8)
+	r.Require(n > 0 && r.U32() == logSection)
+	log = r.Bytes()
+	for ; n > 1 && !r.Failed(); n-- {
+		visit(Section{r.U32(), r.Bytes()})
 	}
-	checksum := r.U64()
-	r.Require(len(sections) > 0 && sections[0].Tag == logSection)
-	if err := r.Finish(); err != nil {
-		return Checkpoint{}, err
-	}
-	if checksum != wire.Checksum(b[:len(b)-8]) {
-		return Checkpoint{}, errors.New("wrong checksum")
-	}
+	r.Skip(8)
+	return log, r.Finish()
+}
 
-	r = fields.NewReader(sections[0].Bytes)
-	c := Checkpoint{End: readMark(r), State: sections[1:]}
-	for range r.Count(16) {
-		c.Terms = append(c.Terms, TermStart{r.U64(), r.U64()})
-	}
-	for range r.Count(markSize) {
-		c.Segments = append(c.Segments, readMark(r))
-	}
-	if err := r.Finish(); err != nil {
-		return Checkpoint{}, fmt.Errorf("log section: %w", err)
-	}
-	return c, nil
+func checkLogCounts(log []byte) error {
+	r := fields.NewReader(log)
+	r.Skip(markSize)
+	r.SkipList(termStartSize)
+	r.SkipList(markSize)
+	return r.Finish()
 }
 
 // segmentEnd returns where the i-th segment ends, as far as c covers it.

@@ -63,10 +63,15 @@ type visit struct {
 	indexPoints int
 }
 
+// mayKeep says whether the log has neither rested nor removed f since the read
+// was planned. A removed file that stays open keeps its disk space. The caller
+// holds mu.
+func (d *directory) mayKeep(f *file, v visit) bool { return v.rests == d.rests && !f.gone.Load() }
+
 // visited decides what stays open after a read.
 func (d *directory) visited(f *file, v visit) {
 	d.mu.Lock()
-	if v.rests != d.rests {
+	if !d.mayKeep(f, v) {
 		d.mu.Unlock()
 		return
 	}
@@ -108,7 +113,7 @@ func (d *directory) offer(f *file, v visit) {
 	entry := &cachedHandle{f}
 	var displaced *cachedHandle
 	d.mu.Lock()
-	if v.rests != d.rests || slices.ContainsFunc(d.cached, func(c *cachedHandle) bool { return c.file == f }) {
+	if !d.mayKeep(f, v) || slices.ContainsFunc(d.cached, func(c *cachedHandle) bool { return c.file == f }) {
 		d.mu.Unlock()
 		return
 	}

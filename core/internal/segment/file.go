@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/galgo-mq/galgo/internal/vfs"
 )
@@ -26,11 +27,11 @@ type file struct {
 	// after is where the segment before it ends.
 	after    Mark
 	cacheKey uint64
+	gone     atomic.Bool
 
 	mu     sync.Mutex
 	refs   int
 	handle *handle
-	gone   bool
 	// The index file covers the segment up to indexedTo, and unsaved the rest.
 	indexedTo int64
 	unsaved   []Point
@@ -69,7 +70,7 @@ func (f *file) acquire() (*handle, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.refs == 0 {
-		if f.gone || f.dir.closed.Load() {
+		if f.gone.Load() || f.dir.closed.Load() {
 			return nil, ErrGone
 		}
 		store := f.dir.store
@@ -111,12 +112,17 @@ func (f *file) release() {
 	}
 }
 
-// remove deletes the segment's files. Readers that have it open carry on.
-func (f *file) remove() error {
-	f.mu.Lock()
-	f.gone = true
+// disown ends the segment's life in its log. Readers that have it open carry on.
+func (f *file) disown() {
+	f.mu.Lock() // so that a reader who is opening it finds it whole
+	f.gone.Store(true)
 	f.mu.Unlock()
 	f.dir.forget(f)
+}
+
+// remove deletes the segment's files.
+func (f *file) remove() error {
+	f.disown()
 	return removeSegment(f.dir.store.FS, f.dir.path, f.first())
 }
 

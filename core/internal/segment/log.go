@@ -56,7 +56,11 @@ func (l *Log) End() Mark { return l.end }
 
 // Term returns the term of a record of the log, or of the one just before it.
 func (l *Log) Term(index uint64) (term uint64, known bool) {
-	if index > l.end.Index || len(l.files) > 0 && index < l.files[0].after.Index {
+	oldest := l.end.Index
+	if len(l.files) > 0 {
+		oldest = l.files[0].after.Index
+	}
+	if index < oldest || index > l.end.Index {
 		return 0, false
 	}
 	if n := countTermsUpTo(l.terms, index); n > 0 {
@@ -83,6 +87,9 @@ func (l *Log) Append(r *Record) error {
 		return fmt.Errorf("record %d at offset %d does not follow record %d at offset %d", r.Index, r.Offset, l.end.Index, l.end.Offset)
 	}
 	r.Length, r.Synced = uint32(len(r.Body)), l.synced
+	if !r.plausible() {
+		return fmt.Errorf("a %s record cannot have a body of %d bytes", r.Kind, len(r.Body))
+	}
 	if r.Roll || len(l.files) == 0 {
 		return l.appendToNewFile(r)
 	}
@@ -191,7 +198,8 @@ func (l *Log) cutFiles(to Mark) error {
 	for len(l.files) > 0 && l.last().first() > to.Index {
 		dropped := l.last()
 		l.files = slices.Clip(l.files[:len(l.files)-1])
-		if err := dropped.remove(); err != nil {
+		dropped.disown()
+		if err := discardSegment(l.dir.store.FS, l.dir.path, dropped.first()); err != nil {
 			return err
 		}
 		if err := l.dir.store.FS.SyncDir(l.dir.path); err != nil {
@@ -207,11 +215,9 @@ func (l *Log) cutFiles(to Mark) error {
 	f := l.last()
 	f.mu.Lock()
 	f.unsaved = f.unsaved[:countUpTo(f.unsaved, to.Pos)]
+	clear(l.active.resumes[:])
 	f.mu.Unlock()
-	if err := l.active.Truncate(to.Pos); err != nil {
-		return err
-	}
-	return l.active.Sync()
+	return cutFile(l.active.File, to.Pos)
 }
 
 // Rest gives back every descriptor that no sync or reader needs. The next use

@@ -141,7 +141,7 @@ func (t *tail) rewriteUnproven(proven uint64) (end place, files []uint64, err er
 // cut durably removes everything after a place.
 func (t *tail) cut(end place) error {
 	for n := len(t.firsts); n > 0 && t.firsts[n-1] > end.Index; n-- {
-		if err := removeSegment(t.disk, t.dir, t.firsts[n-1]); err != nil {
+		if err := discardSegment(t.disk, t.dir, t.firsts[n-1]); err != nil {
 			return err
 		}
 		t.firsts = t.firsts[:n-1]
@@ -149,12 +149,7 @@ func (t *tail) cut(end place) error {
 	if err := t.disk.SyncDir(t.dir); err != nil || end.first == 0 {
 		return err
 	}
-	return t.withFile(end.first, func(file vfs.File, _ *window) error {
-		if err := file.Truncate(end.Pos); err != nil {
-			return err
-		}
-		return file.Sync()
-	})
+	return t.withFile(end.first, func(file vfs.File, _ *window) error { return cutFile(file, end.Pos) })
 }
 
 // trimmed returns the segments that the checkpoint gave up and a crash left behind.

@@ -59,7 +59,8 @@ func (r *reader) isBefore(p Point) bool { return p.Offset <= r.out.Next || p.Tim
 func (r *reader) readFile(i int) (err error) {
 	r.file, r.end = r.view.files[i], r.view.endOf(i)
 	if r.isBefore(r.end) {
-		return nil // it holds no message that is wanted
+		r.out.Next = max(r.out.Next, r.end.Offset) // it holds no message that is wanted
+		return nil
 	}
 	if r.handle, err = r.view.acquire(i); err != nil {
 		return err
@@ -91,9 +92,14 @@ func (r *reader) seek() (indexPoints int, err error) {
 		}
 	}
 	r.window.ahead = indexInterval
-	r.at = resume{}
-	r.at.record, indexPoints, err = r.file.seek(r.handle, r.isBefore)
+	at, indexPoints, err := r.file.seek(r.handle, r.isBefore)
+	r.moveTo(at)
 	return indexPoints, err
+}
+
+// moveTo goes to a point before which nothing more is wanted.
+func (r *reader) moveTo(at Point) {
+	r.at, r.out.Next = resume{record: at}, max(r.out.Next, at.Offset)
 }
 
 // step deals with one record.
@@ -123,8 +129,7 @@ func (r *reader) step() error {
 	case record.Kind != KindBatch && record.Index <= r.view.foreign:
 		r.file.markVerified(r.handle, &record) // joins the runs on either side
 	}
-	r.out.Next = max(r.out.Next, past.Offset)
-	r.at = resume{record: past}
+	r.moveTo(past)
 	return nil
 }
 
@@ -143,7 +148,7 @@ func (r *reader) passDamage() error {
 	if !hidesNothing {
 		return &Damage{File: r.file.path(), Pos: broken.Pos, From: broken.Offset, To: sound.Offset, Reason: reasonEnvelope}
 	}
-	r.at = resume{record: sound}
+	r.moveTo(sound)
 	return nil
 }
 
@@ -156,7 +161,6 @@ func (r *reader) take(record *Record) error {
 		}
 		r.file.markVerified(r.handle, record)
 	}
-	r.out.Next = max(r.out.Next, record.Offset)
 	whole := r.out.Next == record.Offset && record.Messages <= r.query.Count-r.out.Count &&
 		int(record.Length) <= r.query.MaxBytes-r.out.Bytes
 	if !whole {

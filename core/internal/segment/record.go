@@ -163,6 +163,11 @@ func (r *Record) parseEnvelope(b []byte) bool {
 			Producer:     wire.Producer{ID: le.Uint64(b[104:]), Sequence: le.Uint32(b[112:]), Epoch: le.Uint16(b[14:])},
 		},
 	}
+	return r.plausible()
+}
+
+// plausible says whether a log can hold a record of r's kind and length.
+func (r *Record) plausible() bool {
 	switch r.Kind {
 	case KindBatch:
 		return r.Length > wire.BatchHeaderSize && r.Length <= wire.MaxRequestSize

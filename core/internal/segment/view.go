@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"slices"
 	"sort"
 )
@@ -21,6 +22,13 @@ type View struct {
 func (l *Log) View(upTo Mark) View {
 	// Only the shard writes rests, so it may read it without the lock.
 	return View{files: l.filesUpTo(upTo), end: upTo, foreign: l.foreign, rests: l.dir.rests}
+}
+
+// Passing returns the view for a reader that leaves no segment open behind it.
+// A log at rest needs that, as nothing would close them again.
+func (v View) Passing() View {
+	v.rests = math.MaxUint64
+	return v
 }
 
 func (l *Log) filesUpTo(m Mark) []*file {

@@ -7,6 +7,9 @@ func (r *Plan) run(p *Partition) {
 		return
 	}
 	r.View, r.Start, r.End = p.log.View(p.applied), p.state.start, p.applied.Offset
+	if r.Passive {
+		r.View = r.View.Passing()
+	}
 	r.Stored, r.Generation = p.state.stored(r.Consumer), 0
 	if r.Consumer.Group {
 		r.Generation = p.state.owners[r.Consumer.ID]

@@ -31,6 +31,7 @@ func (f *file) ReadAt(into []byte, offset int64) (n int, err error) {
 		}
 		if fault == nil && offset < int64(len(f.node.content)) {
 			n = copy(into, f.node.content[offset:])
+			f.fs.read += n
 		}
 		return fault
 	})

@@ -56,6 +56,7 @@ type FS struct {
 	journal []move // unsynced changes of names, oldest first
 	free    uint64
 	open    int
+	read    int
 }
 
 var _ vfs.FS = (*FS)(nil)
@@ -81,6 +82,13 @@ func (f *FS) OpenFiles() int {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.open
+}
+
+// BytesRead counts the bytes that reads have returned.
+func (f *FS) BytesRead() int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.read
 }
 
 // do runs an operation under the lock, telling it whether it is to fail.
