@@ -58,7 +58,7 @@ func (call *call) await(ctx context.Context, r *request, interrupt <-chan struct
 }
 
 func (call *call) outcome(r *request) ([]byte, error) {
-	write := call.header.Operation != wire.OperationRead
+	write := call.header.Operation != wire.OperationRead || r.noReceipt
 	if call.err != nil {
 		r.uncertain = write
 		return nil, call.err
@@ -74,7 +74,7 @@ func (call *call) outcome(r *request) ([]byte, error) {
 	if call.reply.Committed {
 		r.uncertain = false
 	}
-	if write && !r.isPartitionWrite() {
+	if write && !r.noReceipt && !r.isPartitionWrite() {
 		call.conn.session.observe(call.reply.Commit)
 	}
 	switch status {

@@ -38,8 +38,10 @@ type Client struct {
 	current      atomic.Pointer[conn]
 	closed       atomic.Bool
 
-	mu      sync.Mutex // guards dialing, and orders it with closed
+	mu      sync.Mutex // guards the fields below, and orders dialing with closed
 	dialing *dialing
+	// credentials follow the changes that this client makes to its own user.
+	credentials credentials
 
 	// Only the one dialing under way touches these.
 	session  *session
@@ -52,7 +54,7 @@ func New(options ...Option) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{config: config, catalogWrite: make(semaphore, 1)}
+	c := &Client{config: config, credentials: config.credentials, catalogWrite: make(semaphore, 1)}
 	c.life, c.end = context.WithCancel(context.Background())
 	return c, nil
 }

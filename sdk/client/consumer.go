@@ -124,7 +124,7 @@ func (c *Consumer) Commit(ctx context.Context) error {
 			continue
 		}
 		r := request{command: wire.CommandStoreOffset, incarnation: cur.incarnation}
-		err := r.encode(&wire.StoreOffset{OffsetRef: offsetRef(c.ref(cur), c.config.Name), Offset: cur.next - 1, Quorum: true})
+		err := r.encode(&wire.StoreOffset{OffsetRef: offsetRef(c.ref(cur), singleConsumer(c.config.Name)), Offset: cur.next - 1, Quorum: true})
 		if err == nil {
 			_, err = c.client.do(ctx, &r)
 		}

@@ -90,7 +90,7 @@ func (c *Consumer) seek(ctx context.Context, cur *cursor) error {
 	case wire.FromOffset:
 		cur.next = from.value
 	case wire.FromNext:
-		r, ref := request{command: wire.CommandGetOffset, incarnation: cur.incarnation}, offsetRef(c.ref(cur), c.config.Name)
+		r, ref := request{command: wire.CommandGetOffset, incarnation: cur.incarnation}, offsetRef(c.ref(cur), singleConsumer(c.config.Name))
 		if err := r.encode(&ref); err != nil {
 			return err
 		}

@@ -4,23 +4,25 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"net"
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 )
 
 // Option configures a [Client].
 type Option func(*config)
 
 type config struct {
-	seeds              []string
-	username, password string
-	dial               func(ctx context.Context, address string) (net.Conn, error)
-	retryTimeout       time.Duration
+	seeds []string
+	credentials
+	byToken      bool
+	dial         func(ctx context.Context, address string) (net.Conn, error)
+	retryTimeout time.Duration
 }
+
+// credentials are a username and a password, or a token alone.
+type credentials struct{ username, secret string }
 
 // Seeds adds broker addresses, each host:port or tcp://host:port. The client
 // uses the first that answers, and the others when that one is lost.
@@ -30,7 +32,12 @@ func Seeds(addresses ...string) Option {
 
 // Credentials sets the user to log in as.
 func Credentials(username, password string) Option {
-	return func(c *config) { c.username, c.password = username, password }
+	return func(c *config) { c.credentials, c.byToken = credentials{username, password}, false }
+}
+
+// Token logs in with a personal access token, in place of [Credentials].
+func Token(secret string) Option {
+	return func(c *config) { c.credentials, c.byToken = credentials{secret: secret}, true }
 }
 
 // Dialer replaces the TCP dial, for TLS or a connection within the process.
@@ -61,9 +68,11 @@ func newConfig(options []Option) (config, error) {
 	switch {
 	case c.dial == nil && len(c.seeds) == 0:
 		return c, errors.New("no broker address: give at least one seed, such as 127.0.0.1:8090")
-	case c.username == "" && (c.dial == nil || c.password != ""):
-		return c, errors.New("no username: give credentials to log in with")
-	case len(c.username) > math.MaxUint8 || len(c.password) > math.MaxUint8 || !utf8.ValidString(c.username) || !utf8.ValidString(c.password):
+	case c.byToken && !isName(c.secret):
+		return c, errors.New("a token must be 1 to 255 bytes of UTF-8")
+	case !c.byToken && c.username == "" && (c.dial == nil || c.secret != ""):
+		return c, errors.New("no username: give credentials or a token to log in with")
+	case !isShortText(c.username) || !isShortText(c.secret):
 		return c, errors.New("a username or password must be at most 255 bytes of UTF-8")
 	case c.retryTimeout < 0:
 		return c, fmt.Errorf("the retry timeout %v is negative", c.retryTimeout)

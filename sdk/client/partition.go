@@ -55,55 +55,6 @@ func (p *Partition) Send(ctx context.Context, b *Batch) (uint64, error) {
 	return offset, nil
 }
 
-// StoreOffset records the last message that consumer has dealt with.
-func (p *Partition) StoreOffset(ctx context.Context, consumer string, offset uint64) error {
-	r := request{command: wire.CommandStoreOffset}
-	err := p.checkConsumer(consumer)
-	if err == nil {
-		err = r.encode(&wire.StoreOffset{OffsetRef: offsetRef(p.ref, consumer), Offset: offset, Quorum: true})
-	}
-	if err == nil {
-		_, err = p.do(ctx, &r, &p.readRoute, false)
-	}
-	if err != nil {
-		return r.failure(describe("store an offset in", p.ref), err)
-	}
-	return nil
-}
-
-// StoredOffset returns the offset that consumer stored last. If there is none,
-// it fails with wire.StatusOffsetNotFound.
-func (p *Partition) StoredOffset(ctx context.Context, consumer string) (uint64, error) {
-	offset, err := p.storedOffset(ctx, consumer)
-	if err != nil {
-		return 0, rejected(describe("get the stored offset in", p.ref), err)
-	}
-	return offset, nil
-}
-
-func (p *Partition) storedOffset(ctx context.Context, consumer string) (uint64, error) {
-	if err := p.checkConsumer(consumer); err != nil {
-		return 0, err
-	}
-	r, ref := request{command: wire.CommandGetOffset}, offsetRef(p.ref, consumer)
-	if err := r.encode(&ref); err != nil {
-		return 0, err
-	}
-	payload, err := p.do(ctx, &r, &p.readRoute, true)
-	if err == nil && len(payload) == 0 {
-		// A topic that has gone since it was routed has the same reply.
-		if _, err = lookUpRoute(ctx, p.ref, p.client.do); err == nil {
-			err = wire.StatusOffsetNotFound
-		}
-	}
-	if err != nil {
-		return 0, err
-	}
-	var stored wire.StoredOffset
-	err = decode(payload, &stored)
-	return stored.Offset, err
-}
-
 func (p *Partition) checkConsumer(name string) error {
 	if p.invalid != nil {
 		return p.invalid
@@ -153,15 +104,6 @@ func lookUpRoute(ctx context.Context, ref wire.PartitionRef, do func(context.Con
 		err = errBadReply
 	}
 	return route, err
-}
-
-// offsetRef gives an unnamed consumer the id 0, under which nothing is stored.
-func offsetRef(ref wire.PartitionRef, consumer string) wire.OffsetRef {
-	return wire.OffsetRef{Consumer: singleConsumer(consumer), TopicRef: ref.TopicRef, HasPartition: true, Partition: ref.Partition}
-}
-
-func singleConsumer(name string) wire.Consumer {
-	return wire.Consumer{Kind: wire.ConsumerSingle, ID: wire.Identifier{Name: name}}
 }
 
 func describe(action string, ref wire.PartitionRef) string {

@@ -79,7 +79,7 @@ func (p *Polled) prepare(ref wire.PartitionRef, what PollRequest) error {
 	wait := min(max(what.Wait, 0), maxReadWait)
 	p.request = request{command: wire.CommandLongPoll, wait: wait, body: p.request.body, buffer: p.request.buffer}
 	return p.request.encode(&wire.LongPoll{
-		Poll:          wire.Poll{OffsetRef: offsetRef(ref, what.Consumer), Strategy: what.From.strategy(), Count: count},
+		Poll:          wire.Poll{OffsetRef: offsetRef(ref, singleConsumer(what.Consumer)), Strategy: what.From.strategy(), Count: count},
 		WaitMicros:    uint64(wait.Microseconds()),
 		TimeoutMicros: uint64((wait + readTime).Microseconds()),
 		MinCount:      1,

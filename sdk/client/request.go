@@ -13,11 +13,15 @@ type request struct {
 	command wire.Command
 	// body and then batch follow the header.
 	body, batch []byte
-	incarnation uint64
+	// incarnation and the owner's generation are its fence.
+	incarnation, generation uint64
 	// wait is how long the broker may park it. Above 0, it is a long poll.
 	wait time.Duration
 	// keepAlive marks the client's own ping, which has a place reserved.
 	keepAlive bool
+	// noReceipt marks a write that travels as a read. The broker would run a
+	// repeat of it again, so it is not repeated once in doubt.
+	noReceipt bool
 	// buffer is reused for the reply's body, and replaced if it is too small.
 	buffer []byte
 
@@ -27,6 +31,8 @@ type request struct {
 	// Further attempts then repeat the header, so that its receipt answers them.
 	// Otherwise each takes a new number, which cannot be too old to judge.
 	uncertain bool
+	// repeated is set once it has been sent again while in doubt.
+	repeated bool
 }
 
 func (r *request) encode(body wire.Body) (err error) {
@@ -37,11 +43,11 @@ func (r *request) encode(body wire.Body) (err error) {
 func (r *request) isWrite() bool {
 	var h wire.RequestHeader
 	h.SetCommand(r.command)
-	return h.Operation != wire.OperationRead
+	return h.Operation != wire.OperationRead || r.noReceipt
 }
 
 func (r *request) isPartitionWrite() bool {
-	return r.command == wire.CommandSend || r.command == wire.CommandStoreOffset
+	return r.command == wire.CommandSend || r.command == wire.CommandStoreOffset || r.command == wire.CommandDeleteOffset
 }
 
 // failure words err for the caller.
@@ -54,7 +60,7 @@ func (c *Client) do(ctx context.Context, r *request) ([]byte, error) {
 	var retry backoff
 	for {
 		payload, err := c.attempt(ctx, r)
-		if err == nil || !isPassing(err) {
+		if err == nil || !isPassing(err) || r.uncertain && r.noReceipt {
 			return payload, err
 		}
 		if err := c.pause(ctx, &retry, err); err != nil {
@@ -71,6 +77,7 @@ func (c *Client) attempt(ctx context.Context, r *request) ([]byte, error) {
 	if r.uncertain && r.header.Client != conn.session.client {
 		return nil, errSessionEnded // and its receipts with it
 	}
+	r.repeated = r.repeated || r.uncertain
 	payload, err := conn.roundTrip(ctx, r)
 	if err == nil && r.uncertain {
 		return nil, wire.StatusOutcomeUnknown // a repeat's success needs the committed marker

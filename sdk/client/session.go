@@ -85,8 +85,11 @@ func (c *Client) login(ctx context.Context, conn *conn) (*session, error) {
 	s := new(session)
 	rand.Read(s.client[:])
 	rand.Read(s.secret[:])
+	c.mu.Lock()
+	who := c.credentials
+	c.mu.Unlock()
 	r := request{command: wire.CommandLogin}
-	if err := r.encode(&wire.Login{SDK: sdk, BindSecret: s.secret, Username: c.config.username, Secret: c.config.password}); err != nil {
+	if err := r.encode(&wire.Login{SDK: sdk, BindSecret: s.secret, Username: who.username, Secret: who.secret}); err != nil {
 		return nil, err
 	}
 	conn.session = s
@@ -94,7 +97,9 @@ func (c *Client) login(ctx context.Context, conn *conn) (*session, error) {
 	// These come as evictions, but no new connection would mend them.
 	switch {
 	case errors.Is(err, wire.StatusInvalidCredentials):
-		return nil, fmt.Errorf("cannot log in as %q: %w; check the username and password", c.config.username, wire.StatusInvalidCredentials)
+		return nil, fmt.Errorf("cannot log in as %q: %w; check the username and password", who.username, wire.StatusInvalidCredentials)
+	case errors.Is(err, wire.StatusInvalidToken) && who.secret != "":
+		return nil, fmt.Errorf("cannot log in: %w; check the token, and that its user is active", wire.StatusInvalidToken)
 	case errors.Is(err, wire.StatusInvalidToken):
 		return nil, fmt.Errorf("cannot log in: %w; give a username and password", wire.StatusInvalidToken)
 	case errors.Is(err, wire.StatusIncompatibleVersion):

@@ -64,7 +64,7 @@ func (c *conn) newHeader(r *request) wire.RequestHeader {
 	switch {
 	case r.command == wire.CommandPing || r.command == wire.CommandBind:
 	case h.Operation == wire.OperationRead || r.isPartitionWrite():
-		h.Fence = wire.Fence{Incarnation: r.incarnation, MetadataOp: c.session.watermark.Load()}
+		h.Fence = wire.Fence{Incarnation: r.incarnation, OwnerGeneration: r.generation, MetadataOp: c.session.watermark.Load()}
 	default:
 		var stamp [16]byte
 		rand.Read(stamp[:])
