@@ -30,7 +30,7 @@ func wantLog(t *testing.T, host *fakeHost, secret string, phrases ...string) {
 			t.Errorf("no %q in the log:\n%s", phrase, log)
 		}
 	}
-	if strings.Contains(log+string(host.entries[userKey(rootID)].Value), secret) {
+	if strings.Contains(log+host.everCommitted(), secret) {
 		t.Errorf("the password is in the log or the state:\n%s", log)
 	}
 }
@@ -70,33 +70,33 @@ func TestRootAcrossStarts(t *testing.T) {
 	wantLogin(t, b, "galgo", first, nil)
 	wantLog(t, host, first, "the generated one applies", host.file(), "GALGO_ROOT_PASSWORD")
 
-	b = host.start(t, BuiltinConfig{RootUsername: "admin"})
-	if name, password := generated(t, host); name != "admin" || password != first || !slices.Equal(host.invalidated, []uint32{0}) {
-		t.Errorf("after a rename, the file has %q and %q, and %v were invalidated", name, password, host.invalidated)
+	restart := func(settings BuiltinConfig) {
+		host.wantCommit(t, revokes(module.Revocation{UserID: rootID}), func() (err error) {
+			b, err = host.tryStart(t, settings)
+			return err
+		})
+	}
+	restart(BuiltinConfig{RootUsername: "admin"})
+	if name, password := generated(t, host); name != "admin" || password != first {
+		t.Errorf("after a rename, the file has %q and %q", name, password)
 	}
 	wantLogin(t, b, "admin", first, nil)
 	wantLogin(t, b, "galgo", first, module.ErrNotMine)
 
 	earlier := b
-	b = host.start(t, BuiltinConfig{RootPassword: "hunter2"})
+	restart(BuiltinConfig{RootPassword: "hunter2"})
 	wantLogin(t, b, "admin", "hunter2", nil)
 	wantLogin(t, earlier, "admin", first, module.ErrBadCredential)
 	wantLog(t, host, "hunter2", "password replaced the stored one")
 	wantNoFile(t, host)
-	if !slices.Equal(host.invalidated, []uint32{0}) {
-		t.Errorf("a new password invalidated %v", host.invalidated)
-	}
 
-	host.beforePut = func() error { return errors.New("nothing should change") }
+	host.beforeCommit = func() error { return errors.New("nothing should change") }
 	for settings, phrase := range map[BuiltinConfig]string{
 		{}: "the stored one applies",
 		{RootUsername: "admin", RootPassword: "hunter2"}: "the configured root password applies",
 	} {
 		wantLogin(t, host.start(t, settings), "admin", "hunter2", nil)
 		wantLog(t, host, "hunter2", phrase)
-		if len(host.invalidated) > 0 {
-			t.Errorf("%s, but sessions were ended", phrase)
-		}
 	}
 }
 
@@ -104,14 +104,13 @@ func TestStartAfterAFailedFirstStart(t *testing.T) {
 	for _, configured := range []string{"", "hunter2"} {
 		host := newHost(t)
 		full := errors.New("disk full")
-		host.beforePut = func() error {
+		host.beforeCommit = func() error {
 			generated(t, host) // The file must be there before the hash is.
 			return full
 		}
 		if _, err := host.tryStart(t, BuiltinConfig{}); !errors.Is(err, full) {
 			t.Fatalf("got %v", err)
 		}
-		host.beforePut = nil
 		b := host.start(t, BuiltinConfig{RootPassword: module.Secret(configured)})
 		password := configured
 		if configured == "" {
@@ -132,9 +131,9 @@ func TestNoHashIsStoredWithoutTheFile(t *testing.T) {
 }
 
 func TestAnotherNodeCreatesRootFirst(t *testing.T) {
-	host, other := newHost(t), newHost(t)
-	other.entries = host.entries
-	host.beforePut = func() error {
+	host := newHost(t)
+	other := host.peer(t)
+	host.beforeCommit = func() error {
 		other.start(t, BuiltinConfig{})
 		return nil
 	}
@@ -144,40 +143,103 @@ func TestAnotherNodeCreatesRootFirst(t *testing.T) {
 	wantNoFile(t, host)
 }
 
+func TestRootChangesItself(t *testing.T) {
+	host := newHost(t)
+	b := host.start(t, BuiltinConfig{})
+	_, first := generated(t, host)
+
+	must(t, b.UpdateUser(t.Context(), byID(rootID), module.UserUpdate{Name: "admin", BySelf: true}))
+	if name, password := generated(t, host); name != "admin" || password != first {
+		t.Errorf("after a rename, the file has %q and %q", name, password)
+	}
+	must(t, b.ChangePassword(t.Context(), named("admin"), module.Secret(first), "hunter2"))
+	wantNoFile(t, host)
+	wantLog(t, host, "hunter2", "the root password was changed, and the stored one applies")
+
+	wantLogin(t, host.start(t, BuiltinConfig{}), "admin", "hunter2", nil)
+	wantLog(t, host, "hunter2", "the stored one applies")
+	wantNoFile(t, host)
+}
+
+func TestSettingsUndoRootsChanges(t *testing.T) {
+	host := newHost(t)
+	settings := BuiltinConfig{RootUsername: "boss", RootPassword: "hunter2"}
+	b := host.start(t, settings)
+	token := createToken(t, b, rootID, module.Token{Name: "deploy"})
+	must(t, b.UpdateUser(t.Context(), byID(rootID), module.UserUpdate{Name: "admin", BySelf: true}))
+	must(t, b.ChangePassword(t.Context(), byID(rootID), "hunter2", "hunter3"))
+	wantLogin(t, b, "admin", "hunter3", nil)
+	wantLog(t, host, "hunter", "undo that unless root_username", "undo that unless GALGO_ROOT_PASSWORD")
+
+	// Nobody may take the name that the next start needs.
+	_, err := b.CreateUser(t.Context(), module.User{Name: "boss"}, "hunter4")
+	wantError(t, err, wire.StatusUserExists)
+
+	b = host.start(t, settings)
+	wantLog(t, host, "hunter", "password replaced the stored one", "username replaced the stored one", "tokens_kept=1")
+	wantLogin(t, b, "boss", "hunter2", nil)
+	wantTokenLogin(t, b, token, nil)
+}
+
+func TestRootUsernameOfAnotherUser(t *testing.T) {
+	host, b := startWith(t, "alice")
+	if _, err := host.tryStart(t, BuiltinConfig{RootUsername: "alice"}); err == nil || !strings.Contains(err.Error(), `"alice" is another user's name`) {
+		t.Errorf("got %v", err)
+	}
+	wantLogin(t, b, "alice", "hunter2", nil)
+	wantLogin(t, b, "galgo", "hunter2", nil)
+}
+
 func TestAuthenticate(t *testing.T) {
-	b := newHost(t).start(t, BuiltinConfig{RootPassword: "hunter2"})
+	host := newHost(t)
+	b := host.start(t, BuiltinConfig{RootPassword: "hunter2"})
+	_, err := b.CreateUser(t.Context(), module.User{Name: "idle"}, "hunter2")
+	must(t, err)
+	wantLogin(t, b, "idle", "hunter2", nil) // This is remembered.
+	must(t, b.UpdateUser(t.Context(), named("idle"), module.UserUpdate{Status: wire.UserInactive}))
+	token := createToken(t, b, rootID, module.Token{Name: "deploy"})
+
 	var costs []uint32
 	b.passwords.matches = func(hash passwordHash, password module.Secret) bool {
 		costs = append(costs, hash.memoryKiB*hash.passes)
 		return hash.matches(password)
 	}
-	root := module.Principal{Name: "galgo", Grants: []module.Grant{{Rights: wire.AllRights}}}
 	oneHash := []uint32{7168 * 5}
+	host.lists = 0
 	for _, test := range []struct {
-		kind         module.CredentialKind
-		name, secret string
-		err          error
-		costs        []uint32
+		kind                module.CredentialKind
+		name, secret, proof string
+		err                 error
+		costs               []uint32
 	}{
-		{module.CredentialPassword, "galgo", "hunter2", nil, oneHash},
-		{module.CredentialPassword, "galgo", "hunter3", module.ErrBadCredential, oneHash},
-		{module.CredentialPassword, "galgo", "", module.ErrBadCredential, oneHash},
-		{module.CredentialPassword, "Galgo", "hunter2", module.ErrNotMine, oneHash},
-		{module.CredentialPassword, "galgo", "hunter2", nil, nil},
-		{module.CredentialOperator, "galgo", "", nil, nil},
-		{module.CredentialOperator, "nobody", "", module.ErrNotMine, nil},
-		{module.CredentialToken, "galgo", "hunter2", module.ErrNotMine, nil},
-		{0, "galgo", "", module.ErrNotMine, nil},
+		{module.CredentialPassword, "galgo", "hunter2", "password", nil, oneHash},
+		{module.CredentialPassword, "galgo", "hunter3", "", module.ErrBadCredential, oneHash},
+		{module.CredentialPassword, "galgo", "", "", module.ErrBadCredential, oneHash},
+		{module.CredentialPassword, "idle", "hunter2", "", module.ErrBadCredential, oneHash},
+		{module.CredentialPassword, "Galgo", "hunter2", "", module.ErrNotMine, oneHash},
+		{module.CredentialPassword, "", "hunter2", "", module.ErrNotMine, oneHash},
+		{module.CredentialPassword, strings.Repeat("\xff", 255), "hunter2", "", module.ErrNotMine, oneHash},
+		{module.CredentialPassword, "galgo", "hunter2", "password", nil, nil},
+		{module.CredentialOperator, "galgo", "", "operator", nil, nil},
+		{module.CredentialOperator, "idle", "", "", module.ErrBadCredential, nil},
+		{module.CredentialOperator, "", "", "", module.ErrNotMine, nil},
+		{module.CredentialToken, "", string(token), "token:deploy", nil, nil},
+		{module.CredentialToken, "", digestOf(token), "", module.ErrNotMine, nil},
+		{module.CredentialToken, "galgo", "hunter2", "", module.ErrNotMine, nil},
+		{0, "galgo", "", "", module.ErrNotMine, nil},
 	} {
 		costs = nil
-		want := root
-		if test.err != nil {
-			want = module.Principal{}
+		var want module.Principal
+		if test.err == nil {
+			want = module.Principal{Name: "galgo", Grants: []module.Grant{{Rights: wire.AllRights}}, Proof: test.proof}
 		}
 		got, err := b.Authenticate(t.Context(), module.Credential{Kind: test.kind, Username: test.name, Secret: module.Secret(test.secret)})
 		if !errors.Is(err, test.err) || !reflect.DeepEqual(got, want) || !slices.Equal(costs, test.costs) {
 			t.Errorf("%+v: got %+v, %v, at costs %v", test, got, err, costs)
 		}
+	}
+	if host.lists > 0 {
+		t.Errorf("logins listed the store %d times", host.lists)
 	}
 }
 
@@ -190,15 +252,17 @@ func TestStoredRecords(t *testing.T) {
 	}
 	hostWith := func(value string) *fakeHost {
 		host := newHost(t)
-		host.entries["user/0000000000"] = module.Entry{Value: []byte(value), Version: 1}
+		host.put("user/0000000000", value)
+		host.put("name/admin", "0")
 		return host
 	}
 	wantLogin(t, hostWith(record(storedHash)).start(t, BuiltinConfig{}), "admin", "hunter2", nil)
 
 	for value, want := range map[string]string{
-		`{"format":2,"password_hash":{}}`: "run a newer Galgo",
-		`{"format":1,"name":"admin"}`:     "damaged",
-		`{"form`:                          "damaged",
+		`{"format":2,"password_hash":{}}`:                          "run a newer Galgo",
+		`{"format":1,"name":"admin"}`:                              "damaged",
+		strings.Replace(record(storedHash), `"id":0`, `"id":7`, 1): "damaged",
+		`{"form`: "damaged",
 		record(strings.Replace(storedHash, "argon2id", "argon2i", 1)):  "damaged",
 		record(strings.Replace(storedHash, "m=7168", "m=99999999", 1)): "damaged",
 		record(strings.Replace(storedHash, "t=5", "t=0", 1)):           "damaged",

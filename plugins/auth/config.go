@@ -4,21 +4,14 @@ package auth
 import (
 	"errors"
 	"fmt"
-	"unicode/utf8"
 
 	"github.com/galgo-mq/galgo/sdk/module"
-)
-
-// The protocol's bounds, in bytes.
-const (
-	minUsername, maxUsername = 3, 50
-	minPassword, maxPassword = 3, 100
 )
 
 // Builtin returns the module of `auth "builtin"` blocks, which keeps users in
 // the broker's own catalog.
 func Builtin() module.Factory {
-	return module.NewAuth("builtin", "Checks passwords against the users that the broker stores.",
+	return module.NewAuth("builtin", "Keeps users, their permissions and their tokens in the broker.",
 		func() *BuiltinConfig { return &BuiltinConfig{} }, newBuiltin)
 }
 
@@ -32,14 +25,14 @@ type BuiltinConfig struct {
 // Validate checks that a client could send the name and the password.
 func (c *BuiltinConfig) Validate() error {
 	return errors.Join(
-		checkText("root_username", c.RootUsername, minUsername, maxUsername),
-		checkText("root_password", string(c.RootPassword), minPassword, maxPassword),
+		checkText("root_username", c.RootUsername, usernameRule),
+		checkText("root_password", string(c.RootPassword), passwordRule),
 	)
 }
 
-func checkText(key, text string, shortest, longest int) error {
-	if text == "" || (len(text) >= shortest && len(text) <= longest && utf8.ValidString(text)) {
+func checkText(key, text string, rule textRule) error {
+	if text == "" || rule.allows(text) {
 		return nil
 	}
-	return &module.SettingError{Key: key, Err: fmt.Errorf("must be %d to %d bytes of UTF-8", shortest, longest)}
+	return &module.SettingError{Key: key, Err: fmt.Errorf("must be %d to %d bytes of UTF-8", rule.shortest, rule.longest)}
 }

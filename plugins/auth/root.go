@@ -9,14 +9,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/galgo-mq/galgo/sdk/module"
+	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
 const (
 	defaultRootName = "galgo"
-	// maxRootAttempts bounds the retries when another node writes the record.
-	maxRootAttempts = 5
 	howToReset      = "start with GALGO_ROOT_PASSWORD or root_password set; no data is lost"
 )
 
@@ -24,29 +24,29 @@ const (
 // credentials, agree with the settings. The next start finishes the work of
 // one that crashed at any step.
 func (b *builtin) settleRoot(ctx context.Context) error {
-	dir, err := b.host.Dir()
+	file, err := b.credentialsPath()
 	if err != nil {
 		return err
 	}
-	file := filepath.Join(dir, credentialsFile)
-	for attempt := 1; ; attempt++ {
-		root, found, err := loadUser(ctx, b.host.State(), rootID)
-		if err != nil {
+	return b.write(ctx, func() error {
+		switch root, err := b.table().byID(ctx, rootID); {
+		case errors.Is(err, wire.StatusNotFound):
+			return b.createRoot(ctx, file)
+		case err != nil:
 			return err
+		default:
+			return b.updateRoot(ctx, root, file)
 		}
-		if found {
-			err = b.updateRoot(ctx, root, file)
-		} else {
-			err = b.createRoot(ctx, file)
-		}
-		if !errors.Is(err, module.ErrConflict) || attempt == maxRootAttempts {
-			return err
-		}
-	}
+	})
 }
 
-func (b *builtin) createRoot(ctx context.Context, file string) error {
-	root := user{ID: rootID, Name: cmp.Or(b.settings.RootUsername, defaultRootName)}
+func (b *builtin) credentialsPath() (string, error) {
+	dir, err := b.host.Dir()
+	return filepath.Join(dir, credentialsFile), err
+}
+
+func (b *builtin) createRoot(ctx context.Context, file string) (err error) {
+	root := user{ID: rootID, Name: cmp.Or(b.settings.RootUsername, defaultRootName), CreatedAt: time.Now().UnixMicro()}
 	password := b.settings.RootPassword
 	generate := password == ""
 	if generate {
@@ -56,8 +56,10 @@ func (b *builtin) createRoot(ctx context.Context, file string) error {
 			return fmt.Errorf("cannot keep the generated root password: %w; make the directory writable, or set GALGO_ROOT_PASSWORD", err)
 		}
 	}
-	root.Password = b.passwords.hash(password)
-	if err := storeUser(ctx, b.host.State(), root); err != nil {
+	if root.Password, err = b.passwords.hash(ctx, password); err != nil {
+		return err
+	}
+	if err := b.table().replace(ctx, nil, &root, module.Change{}); err != nil {
 		return err
 	}
 	if generate {
@@ -65,7 +67,7 @@ func (b *builtin) createRoot(ctx context.Context, file string) error {
 		return nil
 	}
 	b.host.Logger().Info("created the root user with the configured password", "username", root.Name)
-	_, err := b.reconcileCredentials(ctx, root, file)
+	_, err = b.reconcileCredentials(ctx, root, file)
 	return err
 }
 
@@ -74,17 +76,24 @@ func (b *builtin) updateRoot(ctx context.Context, stored user, file string) erro
 	root := stored
 	root.Name = cmp.Or(b.settings.RootUsername, stored.Name)
 	renamed, newPassword := root.Name != stored.Name, false
+	if err := b.checkNameIsFree(ctx, &root); errors.Is(err, wire.StatusUserExists) {
+		return fmt.Errorf("root_username %q is another user's name; choose another, or unset it to keep %q", root.Name, stored.Name)
+	} else if err != nil {
+		return err
+	}
 	if password := b.settings.RootPassword; password != "" {
 		same, err := b.passwords.verify(ctx, root.Name, root.Password, password)
 		if err != nil {
 			return err
 		}
 		if newPassword = !same; newPassword {
-			root.Password = b.passwords.hash(password)
+			if root.Password, err = b.passwords.hash(ctx, password); err != nil {
+				return err
+			}
 		}
 	}
 	if renamed || newPassword {
-		if err := storeUser(ctx, b.host.State(), root, module.Revocation{UserID: rootID}); err != nil {
+		if err := b.table().replace(ctx, &stored, &root, module.Change{Revoke: []module.Revocation{{UserID: rootID}}}); err != nil {
 			return err
 		}
 	}
@@ -92,7 +101,7 @@ func (b *builtin) updateRoot(ctx context.Context, stored user, file string) erro
 		log.Warn("the configured root username replaced the stored one; old sessions have ended", "old", stored.Name, "username", root.Name)
 	}
 	if newPassword {
-		log.Warn("the configured root password replaced the stored one; old sessions have ended", "username", root.Name)
+		log.Warn("the configured root password replaced the stored one; old sessions have ended", "username", root.Name, "tokens_kept", len(root.Tokens))
 	}
 
 	inFile, err := b.reconcileCredentials(ctx, root, file)
@@ -108,6 +117,42 @@ func (b *builtin) updateRoot(ctx context.Context, stored user, file string) erro
 		log.Info("no root password is configured, so the stored one applies", "username", root.Name, "to_reset", howToReset)
 	}
 	return nil
+}
+
+// rootRenamed follows a client's change of the root user's name.
+func (b *builtin) rootRenamed(ctx context.Context, name string) {
+	if configured := b.settings.RootUsername; configured != "" && configured != name {
+		b.host.Logger().Warn("the root user was renamed, but the next start will undo that unless root_username is changed or unset", "username", name, "configured", configured)
+	} else {
+		b.host.Logger().Info("the root user was renamed", "username", name)
+	}
+	b.refreshCredentials(ctx)
+}
+
+// rootPasswordChanged follows a client's change of the root user's password.
+func (b *builtin) rootPasswordChanged(ctx context.Context, password module.Secret) {
+	if configured := b.settings.RootPassword; configured != "" && configured != password {
+		b.host.Logger().Warn("the root password was changed, but the next start will undo that unless GALGO_ROOT_PASSWORD or root_password is changed or unset")
+	} else {
+		b.host.Logger().Info("the root password was changed, and the stored one applies", "to_reset", howToReset)
+	}
+	b.refreshCredentials(ctx)
+}
+
+// refreshCredentials only logs a failure: the change is committed, and the
+// next start tries again.
+func (b *builtin) refreshCredentials(ctx context.Context) {
+	ctx = context.WithoutCancel(ctx)
+	b.fileMu.Lock()
+	defer b.fileMu.Unlock()
+	file, dirErr := b.credentialsPath()
+	root, err := b.table().byID(ctx, rootID)
+	if err = errors.Join(dirErr, err); err == nil {
+		_, err = b.reconcileCredentials(ctx, root, file)
+	}
+	if err != nil {
+		b.host.Logger().Warn("the generated root credentials may be out of date until the next start", "file", file, "error", err)
+	}
 }
 
 // reconcileCredentials keeps the file from offering a login that fails, and

@@ -5,7 +5,6 @@ import (
 	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
-	"errors"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -13,10 +12,11 @@ import (
 	"time"
 
 	"github.com/galgo-mq/galgo/sdk/module"
+	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
 const (
-	// maxQueuedHashes is how many different logins may wait for a CPU.
+	// maxQueuedHashes is how many different hashes may wait for a CPU.
 	maxQueuedHashes = 128
 	// rememberFor is how long a right password needs no new hash.
 	rememberFor = 5 * time.Minute
@@ -25,15 +25,15 @@ const (
 )
 
 var (
-	errBusy    = errors.New("too many logins are waiting for a password check; try again")
-	errStopped = errors.New("the auth module has stopped")
+	errBusy    = fmt.Errorf("too many passwords are waiting to be hashed: %w", wire.StatusNotAccepted)
+	errStopped = fmt.Errorf("the auth module has stopped: %w", wire.StatusNotAccepted)
 )
 
 // fingerprint is a keyed MAC of a name, its stored hash and a password. It
 // covers the hash so that a change of password forgets every earlier success.
 type fingerprint [sha256.Size]byte
 
-// verifier checks passwords at a bounded cost in CPU and memory.
+// verifier hashes and checks passwords at a bounded cost in CPU and memory.
 type verifier struct {
 	macKey  []byte
 	cpus    chan struct{}
@@ -45,7 +45,7 @@ type verifier struct {
 	mu     sync.Mutex
 	closed bool
 	checks map[fingerprint]*check
-	// recent holds at most one success for each user.
+	// recent holds at most one success for each name, and maxUsers in all.
 	recent       map[string]success
 	releaseTimer *time.Timer
 }
@@ -77,23 +77,33 @@ func newVerifier() *verifier {
 	}
 }
 
-// hash returns a new hash of password. Only a start calls it, so it does not
-// queue.
-func (v *verifier) hash(password module.Secret) passwordHash {
-	hash := hashPassword(password)
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	v.scheduleRelease()
-	return hash
+// hash returns a new hash of password.
+func (v *verifier) hash(ctx context.Context, password module.Secret) (passwordHash, error) {
+	var (
+		unshared fingerprint
+		hash     passwordHash
+	)
+	rand.Read(unshared[:])
+	_, err := v.await(ctx, "", unshared, func() bool {
+		hash = hashPassword(password)
+		return false
+	})
+	if err != nil {
+		return passwordHash{}, err
+	}
+	return hash, nil
 }
 
 // verify reports whether password is the one behind the hash of the user name.
 func (v *verifier) verify(ctx context.Context, name string, hash passwordHash, password module.Secret) (bool, error) {
 	mac := hmac.New(sha256.New, v.macKey)
 	fmt.Fprintf(mac, "%q %q %q", name, hash.phc(), string(password))
-	login := fingerprint(mac.Sum(nil))
+	return v.await(ctx, name, fingerprint(mac.Sum(nil)), func() bool { return v.matches(hash, password) })
+}
 
-	shared, remembered, err := v.join(name, login, func() bool { return v.matches(hash, password) })
+// await returns the answer of matches, once that has had its turn on a CPU.
+func (v *verifier) await(ctx context.Context, name string, login fingerprint, matches func() bool) (bool, error) {
+	shared, remembered, err := v.join(name, login, matches)
 	if remembered || err != nil {
 		return remembered, err
 	}
@@ -154,6 +164,9 @@ func (v *verifier) finish(name string, login fingerprint, shared *check) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if shared.matched {
+		if len(v.recent) >= maxUsers { // Renamed and deleted users have piled up.
+			clear(v.recent)
+		}
 		v.recent[name] = success{login: login, until: time.Now().Add(rememberFor)}
 	}
 	v.drop(login, shared)

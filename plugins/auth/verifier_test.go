@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/galgo-mq/galgo/sdk/module"
+	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
 // gatedVerifier's hashes end only once its gate is closed.
@@ -96,6 +97,8 @@ func TestHashesAreBounded(t *testing.T) {
 		last := v.login(impatient, "last")
 		wantCount(t, "hashes", &v.hashes, cpus)
 		wantOutcome(t, v.login(t.Context(), "right"), errBusy)
+		_, err := v.hash(t.Context(), "new password")
+		wantError(t, err, wire.StatusNotAccepted)
 
 		leave()
 		wantOutcome(t, last, context.Canceled)
@@ -135,4 +138,16 @@ func TestMemoryIsReleasedOnceAfterABurst(t *testing.T) {
 		time.Sleep(time.Hour)
 		wantCount(t, "releases", &v.releases, 1)
 	})
+}
+
+func TestRememberedLoginsAreBounded(t *testing.T) {
+	v := newGatedVerifier(t)
+	close(v.gate)
+	for i := range maxUsers + 1 {
+		_, err := v.verify(t.Context(), fmt.Sprint(i), decoyHash(), "right")
+		must(t, err)
+	}
+	if len(v.recent) > maxUsers {
+		t.Errorf("%d logins are remembered", len(v.recent))
+	}
 }
