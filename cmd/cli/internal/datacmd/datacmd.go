@@ -1,0 +1,112 @@
+// Package datacmd holds the `galgo data` commands, which work on the directory
+// of a stopped broker.
+package datacmd
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/galgo-mq/galgo/config"
+	"github.com/galgo-mq/galgo/core"
+	"github.com/galgo-mq/galgo/internal/vfs"
+	"github.com/galgo-mq/galgo/sdk/module"
+)
+
+// Commands returns verify, dump and repair. They need the factories only to
+// read a configuration.
+func Commands(factories ...module.Factory) []*cobra.Command {
+	return []*cobra.Command{verifyCommand(factories), dumpCommand(factories), repairCommand(factories)}
+}
+
+// location is how a command finds its data directory, which is as serve does.
+type location struct {
+	factories       []module.Factory
+	dataDir, config string
+}
+
+// locate gives cmd the flags of a location, and lets it name up to maxLogs logs.
+func locate(cmd *cobra.Command, factories []module.Factory, maxLogs int) *location {
+	l := &location{factories: factories}
+	cmd.Flags().StringVar(&l.dataDir, "data-dir", "", "the broker's data `DIR` (default: GALGO_DATA_DIR, or \""+config.Default().DataDir+"\")")
+	cmd.Flags().StringVar(&l.config, "config", "", "take the data directory from this HCL `FILE`")
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		for _, name := range []string{"config", "data-dir"} {
+			// An unset shell variable must not quietly pick another directory.
+			if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+				return fmt.Errorf("--%s is empty", name)
+			}
+		}
+		if len(args) > maxLogs {
+			return fmt.Errorf("unexpected argument %q", args[maxLogs])
+		}
+		return nil
+	}
+	return l
+}
+
+func (l *location) dir() (string, error) {
+	if l.dataDir != "" {
+		return l.dataDir, nil
+	}
+	if l.config == "" {
+		return cmp.Or(os.Getenv("GALGO_DATA_DIR"), config.Default().DataDir), nil
+	}
+	settings, err := config.Load(config.Sources{File: l.config, Environ: os.Environ()}, l.factories...)
+	return settings.DataDir, err
+}
+
+// directory is an open data directory, and the logs that a command is about.
+type directory struct {
+	*core.Offline
+	path string
+	logs []core.Key
+}
+
+// open chooses the named logs, or else all. The caller closes the directory.
+func (l *location) open(disk vfs.FS, names []string) (*directory, error) {
+	path, err := l.dir()
+	if err != nil {
+		return nil, err
+	}
+	offline, err := core.OpenOffline(disk, path)
+	if err != nil {
+		return nil, err
+	}
+	d := &directory{Offline: offline, path: path}
+	if d.logs, err = d.Logs(); err == nil && len(names) > 0 {
+		d.logs, err = d.choose(names)
+	}
+	if err != nil {
+		d.Close()
+		return nil, err
+	}
+	return d, nil
+}
+
+// name returns what users call a log: the name of its directory.
+func (d *directory) name(key core.Key) string { return filepath.Base(d.Dir(key)) }
+
+func (d *directory) choose(names []string) ([]core.Key, error) {
+	var chosen []core.Key
+	for _, name := range names {
+		i := slices.IndexFunc(d.logs, func(key core.Key) bool { return name == d.name(key) || isSameFile(name, d.Dir(key)) })
+		if i < 0 {
+			return nil, fmt.Errorf("data directory %s has no log %q: `galgo data dump` lists them", d.path, name)
+		}
+		if !slices.Contains(chosen, d.logs[i]) {
+			chosen = append(chosen, d.logs[i])
+		}
+	}
+	return chosen, nil
+}
+
+func isSameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}

@@ -1,0 +1,91 @@
+package datacmd
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/galgo-mq/galgo/core"
+	"github.com/galgo-mq/galgo/internal/vfs"
+	"github.com/galgo-mq/galgo/sdk/module"
+)
+
+func verifyCommand(factories []module.Factory) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "verify [LOG]...",
+		Short: "Check every stored byte",
+		Long: `Check every record, index and checkpoint of a stopped broker, and change nothing.
+A LOG is "catalog", or the name of a directory under DIR/partitions; the default is all.
+
+The exit status is 1 if anything is damaged. A torn tail, which a crash leaves, is not damage.`,
+		Example: "  galgo data verify --data-dir /var/lib/galgo",
+	}
+	where := locate(cmd, factories, math.MaxInt)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		d, err := where.open(vfs.ReadOnlyOS{}, args)
+		if err != nil {
+			return err
+		}
+		defer d.Close()
+		return verify(cmd, d)
+	}
+	return cmd
+}
+
+func verify(cmd *cobra.Command, d *directory) error {
+	var failures []error
+	damaged := 0
+	for _, key := range d.logs {
+		audit, err := d.Verify(key)
+		if err != nil {
+			failures = append(failures, unreadable(d.name(key), err))
+			continue
+		}
+		if audit.Damaged() {
+			damaged++
+		}
+		lines := []string{summary(d.name(key), key, audit)}
+		for i := range audit.Findings {
+			lines = append(lines, describe(&audit.Findings[i]))
+		}
+		if err := report(cmd.OutOrStdout(), lines); err != nil {
+			return err
+		}
+	}
+	if damaged > 0 {
+		failures = append(failures, fmt.Errorf("found damage in %d of %s: `galgo data repair` says what a repair would give up", damaged, count(len(d.logs), "log")))
+	}
+	if len(failures) == 0 {
+		cmd.PrintErrln("no damage in", count(len(d.logs), "log"))
+	}
+	return errors.Join(failures...)
+}
+
+func unreadable(name string, err error) error {
+	return fmt.Errorf("cannot read all of %s: %w", name, err)
+}
+
+func summary(name string, key core.Key, audit *core.Audit) string {
+	verdict := "ok"
+	if audit.Damaged() {
+		verdict = "DAMAGED"
+	}
+	line := fmt.Sprintf("%s: %s, %s", name, verdict, count(audit.Records, "sound record"))
+	if key == (core.Key{}) {
+		return line
+	}
+	return fmt.Sprintf("%s, %s, next offset %d", line, count(audit.Messages, "message"), audit.Next)
+}
+
+// report writes a heading and its lines. Its error hides the cause's type, as
+// a closed pipe must not pass for success when the exit status is the verdict.
+func report(out io.Writer, lines []string) error {
+	if _, err := fmt.Fprintln(out, strings.Join(lines, "\n  ")); err != nil {
+		return errors.New("stopped before the end: " + err.Error())
+	}
+	return nil
+}
