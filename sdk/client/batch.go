@@ -22,6 +22,8 @@ type Batch struct {
 	origin time.Time
 	// sealed is set while the header is right for a send with no producer.
 	sealed bool
+	// keyed is where a record's key and headers are joined.
+	keyed []byte
 	// request keeps its buffers from one send to the next.
 	request request
 }
@@ -47,6 +49,10 @@ func (b *Batch) Reset() { b.bytes, b.count, b.sealed = b.bytes[:0], 0, false }
 
 func (b *Batch) add(r *Record) {
 	m := wire.Message{ID: r.ID, OffsetDelta: uint32(b.count), Payload: r.Payload, Headers: r.Headers}
+	if len(r.Key) > 0 {
+		b.keyed = appendKeyed(b.keyed[:0], r.Key, r.Headers)
+		m.Headers = b.keyed
+	}
 	if b.count == 0 {
 		b.bytes = append(b.bytes[:0], make([]byte, wire.BatchHeaderSize)...)
 		b.origin = time.Now()

@@ -2,9 +2,9 @@
 // multiplexed connection, which it opens at the first call and reopens when it
 // breaks.
 //
-// Write with a [Producer] and read with a [Consumer]. A [Partition] sends and
-// polls directly, one batch for each call. The [Client] itself manages streams
-// and topics.
+// Write with a [Producer] and read with a [Consumer], or share a topic among
+// processes with [Client.ConsumeGroup]. A [Partition] sends and polls directly,
+// one batch for each call. The [Client] itself has the administrator's calls.
 //
 // A failed call matches either [ErrRejected] or [ErrOutcomeUnknown] with
 // errors.Is, and also the broker's [wire.Status] or the context's error if
@@ -42,6 +42,8 @@ type Client struct {
 	dialing *dialing
 	// credentials follow the changes that this client makes to its own user.
 	credentials credentials
+	// groups holds those with a ConsumeGroup under way.
+	groups map[wire.GroupRef]bool
 
 	// Only the one dialing under way touches these.
 	session  *session
@@ -54,23 +56,27 @@ func New(options ...Option) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{config: config, credentials: config.credentials, catalogWrite: make(semaphore, 1)}
+	c := &Client{config: config, credentials: config.credentials, groups: map[wire.GroupRef]bool{}, catalogWrite: make(semaphore, 1)}
 	c.life, c.end = context.WithCancel(context.Background())
 	return c, nil
 }
 
 // Close logs out and disconnects. Calls under way fail with [ErrClosed], and so
-// do messages that a producer still holds: close producers first. A logout
-// that does not get through is no error, since the session then expires.
+// do messages that a producer still holds: close producers first, and let
+// ConsumeGroup return. A logout that does not get through in 2 s is no error,
+// since the session then expires.
 func (c *Client) Close() error {
+	ctx, cancel := context.WithTimeout(c.life, logoutTimeout)
+	defer cancel()
+	if c.current.Load() != nil {
+		_, _ = c.connection(ctx) // a session outlives a broken connection
+	}
 	c.mu.Lock()
 	wasClosed := c.closed.Swap(true)
 	c.mu.Unlock()
 	if !wasClosed {
 		if conn := c.current.Load(); conn != nil {
-			ctx, cancel := context.WithTimeout(c.life, logoutTimeout)
 			_, _ = conn.roundTrip(ctx, &request{command: wire.CommandLogout})
-			cancel()
 		}
 		c.end()
 	}

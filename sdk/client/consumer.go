@@ -5,14 +5,21 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"time"
 
 	"github.com/galgo-mq/galgo/sdk/wire"
+)
+
+const (
+	fetchWait = 10 * time.Second
+	// resizeCheck is how long a topic's number of partitions is trusted.
+	resizeCheck = 10 * time.Second
 )
 
 // ConsumerConfig describes a [Consumer].
 type ConsumerConfig struct {
 	Stream, Topic string
-	// Partitions lists those to read. The default is all.
+	// Partitions lists those to read. The default is all, and any that are added.
 	Partitions []uint32
 	// From applies to each partition. The default is [First].
 	From Position
@@ -29,26 +36,18 @@ type ConsumerConfig struct {
 // After a purge it carries on from offset 0. It reads only within Poll, so it
 // needs no closing. It is for one goroutine at a time.
 type Consumer struct {
-	client          *Client
-	config          ConsumerConfig
-	topic           wire.TopicRef
-	count, maxBytes uint32
-
-	cursors []*cursor // by rising partition
-	turn    int       // the cursor that leads the next fetch
-	// stale is set when a partition has been purged, or has gone.
-	stale bool
+	fetcher
+	config    ConsumerConfig
+	refreshed time.Time
 	// deferred is a partition's failure, held back behind others' messages.
 	deferred error
-	result   Polled
-	targets  []wire.FetchTarget
 }
 
 // NewConsumer checks that the topic exists, and fixes where reading starts. ctx
 // bounds only this call.
 func (c *Client) NewConsumer(ctx context.Context, config ConsumerConfig) (*Consumer, error) {
 	config.Partitions = slices.Compact(slices.Sorted(slices.Values(config.Partitions)))
-	consumer := &Consumer{client: c, config: config}
+	consumer := &Consumer{fetcher: fetcher{client: c, owner: singleConsumer(config.Name), skipEnded: config.StopAtEnd}, config: config}
 	if err := consumer.open(ctx); err != nil {
 		return nil, consumer.rejected(err)
 	}
@@ -91,7 +90,7 @@ func (c *Consumer) Poll(ctx context.Context) ([]Message, error) {
 		err := c.deferred
 		c.deferred, c.result.Messages = nil, c.result.Messages[:0]
 		if err == nil {
-			err = c.read(ctx)
+			err = c.readOnce(ctx)
 		}
 		if len(c.result.Messages) > 0 {
 			if !isPassing(err) && !isMoved(err) {
@@ -112,6 +111,19 @@ func (c *Consumer) Poll(ctx context.Context) ([]Message, error) {
 	}
 }
 
+func (c *Consumer) readOnce(ctx context.Context) error {
+	wait, followsGrowth := fetchWait, len(c.config.Partitions) == 0
+	if c.config.StopAtEnd {
+		wait, followsGrowth = 0, false
+	}
+	if c.anyMoved() || followsGrowth && time.Since(c.refreshed) >= resizeCheck {
+		if err := c.refresh(ctx); err != nil {
+			return err
+		}
+	}
+	return c.read(ctx, wait)
+}
+
 // Commit stores, under the consumer's name, the offset of the last message that
 // Poll has returned from each partition. Call it once those are dealt with.
 // Offsets from before a purge are dropped, as their messages were.
@@ -123,21 +135,12 @@ func (c *Consumer) Commit(ctx context.Context) error {
 		if !cur.uncommitted {
 			continue
 		}
-		r := request{command: wire.CommandStoreOffset, incarnation: cur.incarnation}
-		err := r.encode(&wire.StoreOffset{OffsetRef: offsetRef(c.ref(cur), singleConsumer(c.config.Name)), Offset: cur.next - 1, Quorum: true})
-		if err == nil {
-			_, err = c.client.do(ctx, &r)
-		}
-		if err != nil && !errors.Is(err, wire.StatusWrongIncarnation) {
-			return r.failure(describe("commit", c.ref(cur)), err)
+		if err := c.storeOffset(ctx, cur, cur.next-1); err != nil && !isMoved(err) {
+			return err
 		}
 		cur.uncommitted = false
 	}
 	return nil
-}
-
-func (c *Consumer) ref(cur *cursor) wire.PartitionRef {
-	return wire.PartitionRef{TopicRef: c.topic, Partition: cur.partition}
 }
 
 func (c *Consumer) rejected(cause error) error {

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -15,6 +14,12 @@ type cursor struct {
 	partition   uint32
 	incarnation uint64
 	next        uint64
+	// afterStored stands in for next until a group's first messages arrive. They
+	// also tell the owner's generation; until then 0 means the current one.
+	afterStored bool
+	generation  uint64
+	// moved is the refusal after which the cursor must be replaced.
+	moved wire.Status
 	// notBefore hides messages until one is that recent, for a start in the future.
 	notBefore time.Time
 	// uncommitted is set if next-1 has been returned, but not stored.
@@ -26,8 +31,15 @@ type cursor struct {
 	knowsEnd, ended bool
 }
 
+func (cur *cursor) position() Position {
+	if cur.afterStored {
+		return AfterStored()
+	}
+	return AtOffset(cur.next)
+}
+
 // advance moves past the messages read, and returns those to deliver.
-func (cur *cursor) advance(read []Message, newest uint64) []Message {
+func (cur *cursor) advance(read []Message, newest, generation uint64) []Message {
 	if len(read) == 0 {
 		return read
 	}
@@ -35,6 +47,7 @@ func (cur *cursor) advance(read []Message, newest uint64) []Message {
 		cur.end, cur.knowsEnd = newest, true
 	}
 	cur.next = read[len(read)-1].Offset + 1
+	cur.afterStored, cur.generation = false, generation
 	cur.ended = cur.next > cur.end
 	if !cur.notBefore.IsZero() {
 		first := slices.IndexFunc(read, func(m Message) bool { return !m.Time.Before(cur.notBefore) })
@@ -45,14 +58,6 @@ func (cur *cursor) advance(read []Message, newest uint64) []Message {
 	}
 	cur.uncommitted = true
 	return read
-}
-
-func (c *Consumer) cursor(partition uint32) *cursor {
-	i, found := slices.BinarySearchFunc(c.cursors, partition, func(cur *cursor, id uint32) int { return cmp.Compare(cur.partition, id) })
-	if !found {
-		return nil
-	}
-	return c.cursors[i]
 }
 
 // refresh matches the cursors to the topic as it is now. A partition that is
@@ -79,8 +84,11 @@ func (c *Consumer) refresh(ctx context.Context) error {
 	if len(cursors) < max(len(c.config.Partitions), 1) {
 		return fmt.Errorf("%w: the topic has %d, numbered from 0", wire.StatusPartitionNotFound, len(topic.Partitions))
 	}
-	slices.SortFunc(cursors, func(a, b *cursor) int { return cmp.Compare(a.partition, b.partition) })
-	c.cursors, c.stale = cursors, false
+	for _, cur := range cursors {
+		cur.moved = wire.StatusOK
+	}
+	c.setCursors(cursors)
+	c.refreshed = time.Now()
 	return nil
 }
 
@@ -90,7 +98,7 @@ func (c *Consumer) seek(ctx context.Context, cur *cursor) error {
 	case wire.FromOffset:
 		cur.next = from.value
 	case wire.FromNext:
-		r, ref := request{command: wire.CommandGetOffset, incarnation: cur.incarnation}, offsetRef(c.ref(cur), singleConsumer(c.config.Name))
+		r, ref := request{command: wire.CommandGetOffset, incarnation: cur.incarnation}, offsetRef(c.ref(cur), c.owner)
 		if err := r.encode(&ref); err != nil {
 			return err
 		}
@@ -115,17 +123,4 @@ func (c *Consumer) seek(ctx context.Context, cur *cursor) error {
 		}
 	}
 	return nil
-}
-
-// pollOne reads one message, of any size, into c.result.
-func (c *Consumer) pollOne(ctx context.Context, cur *cursor, from Position) error {
-	if err := c.result.prepare(c.ref(cur), PollRequest{From: from, Consumer: c.config.Name, MaxMessages: 1}); err != nil {
-		return err
-	}
-	c.result.request.incarnation = cur.incarnation
-	payload, err := c.client.do(ctx, &c.result.request)
-	if err != nil {
-		return err
-	}
-	return c.result.fill(cur.partition, payload)
 }

@@ -78,3 +78,8 @@ func isAny(err error, statuses ...wire.Status) bool {
 	}
 	return false
 }
+
+func statusOf(err error) wire.Status {
+	status, _ := errors.AsType[wire.Status](err)
+	return status
+}

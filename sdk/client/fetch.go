@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,11 +11,25 @@ import (
 )
 
 const (
-	fetchWait       = 10 * time.Second
 	maxFetchTargets = 1000
 	// sharedFetchWait is the wait when partitions take turns in the fetch.
 	sharedFetchWait = 100 * time.Millisecond
 )
+
+// fetcher reads at a set of cursors in one topic, for a consumer or a group member.
+type fetcher struct {
+	client          *Client
+	topic           wire.TopicRef
+	owner           wire.Consumer
+	count, maxBytes uint32
+	// skipEnded leaves out the cursors that have reached their end.
+	skipEnded bool
+
+	cursors []*cursor // by rising partition
+	turn    int       // the cursor that leads the next fetch
+	result  Polled
+	targets []wire.FetchTarget
+}
 
 // partitionRefusal is a status that concerns one partition of a read.
 type partitionRefusal struct {
@@ -27,27 +42,45 @@ func (r partitionRefusal) Error() string {
 }
 func (r partitionRefusal) Unwrap() error { return r.status }
 
-// isMoved says whether a cursor's partition has been purged, or has gone.
+// isMoved says whether a cursor's partition has been purged, has gone, or has
+// changed hands.
 func isMoved(err error) bool {
-	return isAny(err, wire.StatusWrongIncarnation, wire.StatusPartitionNotFound)
+	return isAny(err, wire.StatusWrongIncarnation, wire.StatusPartitionNotFound, wire.StatusPartitionNotOwned)
 }
 
-// read makes one request for messages, which it leaves in c.result. It may find
-// some and fail too.
-func (c *Consumer) read(ctx context.Context) error {
-	if c.stale {
-		if err := c.refresh(ctx); err != nil {
-			return err
-		}
+func (f *fetcher) ref(cur *cursor) wire.PartitionRef {
+	return wire.PartitionRef{TopicRef: f.topic, Partition: cur.partition}
+}
+
+func (f *fetcher) cursor(partition uint32) *cursor {
+	i, found := slices.BinarySearchFunc(f.cursors, partition, func(cur *cursor, id uint32) int { return cmp.Compare(cur.partition, id) })
+	if !found {
+		return nil
 	}
-	if i := slices.IndexFunc(c.cursors, func(cur *cursor) bool { return cur.oversized }); i >= 0 {
-		return c.readOversized(ctx, c.cursors[i])
+	return f.cursors[i]
+}
+
+func (f *fetcher) setCursors(cursors []*cursor) {
+	slices.SortFunc(cursors, func(a, b *cursor) int { return cmp.Compare(a.partition, b.partition) })
+	f.cursors = cursors
+}
+
+func (f *fetcher) anyMoved() bool {
+	return slices.ContainsFunc(f.cursors, func(cur *cursor) bool { return cur.moved != wire.StatusOK })
+}
+
+// read makes one request for messages, which it leaves in f.result. It may find
+// some and fail too. There must be a cursor.
+func (f *fetcher) read(ctx context.Context, wait time.Duration) error {
+	f.result.Messages = f.result.Messages[:0]
+	if i := slices.IndexFunc(f.cursors, func(cur *cursor) bool { return cur.oversized }); i >= 0 {
+		return f.readOversized(ctx, f.cursors[i])
 	}
-	r := &c.result.request
-	if err := c.prepareFetch(r); err != nil || len(c.targets) == 0 {
+	r := &f.result.request
+	if err := f.prepareFetch(r, wait); err != nil || len(f.targets) == 0 {
 		return err
 	}
-	payload, err := c.client.do(ctx, r)
+	payload, err := f.client.do(ctx, r)
 	if err != nil {
 		return err
 	}
@@ -55,64 +88,75 @@ func (c *Consumer) read(ctx context.Context) error {
 	if err := decode(payload, &fetched); err != nil {
 		return err
 	}
-	return c.accept(&fetched)
+	return f.accept(&fetched)
 }
 
-func (c *Consumer) readOversized(ctx context.Context, cur *cursor) error {
-	err := c.pollOne(ctx, cur, AtOffset(cur.next))
+func (f *fetcher) readOversized(ctx context.Context, cur *cursor) error {
+	err := f.pollOne(ctx, cur, cur.position())
 	if isMoved(err) {
-		c.stale = true
-		err = partitionRefusal{cur.partition, wire.StatusWrongIncarnation}
+		cur.moved = statusOf(err)
+		err = partitionRefusal{cur.partition, cur.moved}
 	}
 	cur.oversized = false
-	c.result.Messages = cur.advance(c.result.Messages, c.result.CurrentOffset)
+	f.result.Messages = cur.advance(f.result.Messages, f.result.CurrentOffset, f.result.generation)
 	return err
 }
 
+// pollOne reads one message, of any size, into f.result.
+func (f *fetcher) pollOne(ctx context.Context, cur *cursor, from Position) error {
+	if err := f.result.prepare(offsetRef(f.ref(cur), f.owner), PollRequest{From: from, MaxMessages: 1}); err != nil {
+		return err
+	}
+	r := &f.result.request
+	r.incarnation, r.generation = cur.incarnation, cur.generation
+	payload, err := f.client.do(ctx, r)
+	if err != nil {
+		return err
+	}
+	return f.result.fill(cur.partition, payload)
+}
+
 // prepareFetch lets the partitions lead in turn, so that a busy one starves no other.
-func (c *Consumer) prepareFetch(r *request) error {
-	wait := fetchWait
-	c.targets = c.targets[:0]
+func (f *fetcher) prepareFetch(r *request, wait time.Duration) error {
+	f.targets = f.targets[:0]
 	step := 1
-	for i := range c.cursors {
-		if len(c.targets) == maxFetchTargets {
-			wait, step = sharedFetchWait, i
+	for i := range f.cursors {
+		if len(f.targets) == maxFetchTargets {
+			wait, step = min(wait, sharedFetchWait), i
 			break
 		}
-		if cur := c.cursors[(c.turn+i)%len(c.cursors)]; !cur.ended || !c.config.StopAtEnd {
-			c.targets = append(c.targets, wire.FetchTarget{
-				Partition:   cur.partition,
-				Strategy:    AtOffset(cur.next).strategy(),
-				MaxBytes:    c.maxBytes,
-				Incarnation: cur.incarnation,
+		if cur := f.cursors[(f.turn+i)%len(f.cursors)]; !cur.ended || !f.skipEnded {
+			f.targets = append(f.targets, wire.FetchTarget{
+				Partition:       cur.partition,
+				Strategy:        cur.position().strategy(),
+				MaxBytes:        f.maxBytes,
+				Incarnation:     cur.incarnation,
+				OwnerGeneration: cur.generation,
 			})
 		}
 	}
-	if c.turn = (c.turn + step) % len(c.cursors); len(c.targets) == 0 {
+	if f.turn = (f.turn + step) % len(f.cursors); len(f.targets) == 0 {
 		return nil
-	}
-	if c.config.StopAtEnd {
-		wait = 0
 	}
 	*r = request{command: wire.CommandFetch, wait: wait, body: r.body, buffer: r.buffer}
 	return r.encode(&wire.Fetch{
-		Consumer:      singleConsumer(c.config.Name),
-		TopicRef:      c.topic,
+		Consumer:      f.owner,
+		TopicRef:      f.topic,
 		WaitMicros:    uint64(wait.Microseconds()),
 		TimeoutMicros: uint64((wait + readTime).Microseconds()),
 		MinCount:      1,
-		Count:         c.count,
-		MaxBytes:      c.maxBytes,
-		Targets:       c.targets,
+		Count:         f.count,
+		MaxBytes:      f.maxBytes,
+		Targets:       f.targets,
 	})
 }
 
 // accept takes the messages of each section. Of the refusals, it returns one
 // that will not pass in preference to one that will.
-func (c *Consumer) accept(fetched *wire.Fetched) (refusal error) {
+func (f *fetcher) accept(fetched *wire.Fetched) (refusal error) {
 	batches, quiet := fetched.Batches, true
 	for _, section := range fetched.Sections {
-		cur := c.cursor(section.Partition)
+		cur := f.cursor(section.Partition)
 		if cur == nil {
 			return errBadReply
 		}
@@ -120,18 +164,20 @@ func (c *Consumer) accept(fetched *wire.Fetched) (refusal error) {
 		batches = batches[section.Length:]
 		quiet = quiet && section.Status == wire.StatusOK && section.Count == 0
 
-		switch status := section.Status; status {
-		case wire.StatusOK:
-			start := len(c.result.Messages)
-			all, err := appendMessages(c.result.Messages, cur.partition, own, section.Count)
+		switch status := section.Status; {
+		case status == wire.StatusOK:
+			start := len(f.result.Messages)
+			all, err := appendMessages(f.result.Messages, cur.partition, own, section.Count)
 			if err != nil {
 				return err
 			}
-			c.result.Messages = all[:start+len(cur.advance(all[start:], section.CurrentOffset))]
-		case wire.StatusMessageDoesNotFit:
+			f.result.Messages = all[:start+len(cur.advance(all[start:], section.CurrentOffset, section.Fence.OwnerGeneration))]
+		case status == wire.StatusMessageDoesNotFit:
 			cur.oversized = true
 		default:
-			c.stale = c.stale || isMoved(status)
+			if isMoved(status) {
+				cur.moved = status
+			}
 			if refusal == nil || !isPassing(status) && !isMoved(status) {
 				refusal = partitionRefusal{cur.partition, status}
 			}
@@ -139,9 +185,22 @@ func (c *Consumer) accept(fetched *wire.Fetched) (refusal error) {
 	}
 	// One empty section proves nothing: the others may have used up the budget.
 	if quiet {
-		for _, target := range c.targets {
-			c.cursor(target.Partition).ended = true
+		for _, target := range f.targets {
+			f.cursor(target.Partition).ended = true
 		}
 	}
 	return refusal
+}
+
+// storeOffset records offset under cur's fence.
+func (f *fetcher) storeOffset(ctx context.Context, cur *cursor, offset uint64) error {
+	r := request{command: wire.CommandStoreOffset, incarnation: cur.incarnation, generation: cur.generation}
+	err := r.encode(&wire.StoreOffset{OffsetRef: offsetRef(f.ref(cur), f.owner), Offset: offset, Quorum: true})
+	if err == nil {
+		_, err = f.client.do(ctx, &r)
+	}
+	if err != nil {
+		return r.failure(describe("commit", f.ref(cur)), err)
+	}
+	return nil
 }

@@ -46,3 +46,11 @@ func (c *conn) overdue() bool {
 	}
 	return false
 }
+
+// stayConnected replaces a broken connection until ctx ends, so that the
+// session lives through a long spell without calls.
+func (c *Client) stayConnected(ctx context.Context) {
+	for sleep(ctx, time.Second) == nil {
+		_, _ = c.connection(ctx) // the next call reports a lasting failure
+	}
+}

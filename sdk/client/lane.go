@@ -95,6 +95,9 @@ func (l *lane) refill() bool {
 	defer l.producer.mu.Unlock()
 	l.admit(min(maxWindow-len(l.window), len(l.queue)))
 	l.running = len(l.window) > 0
+	if p := l.producer; l.running && p.recountIsDue() {
+		p.senders.Go(func() { p.recount(p.life) })
+	}
 	return l.running
 }
 

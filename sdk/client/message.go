@@ -16,31 +16,44 @@ type Record struct {
 	// ID is the application's own. A zero ID is replaced by a random one.
 	ID [16]byte
 
+	// Key is at most 255 bytes, and travels in the header [KeyHeader].
+	Key []byte
+
 	// A [Producer] sends to Partition if HasPartition is set, or else to the
 	// partition of Key if there is one, or else to each partition in turn.
-	// The key is not stored. A [Batch] ignores all three.
-	Key          []byte
+	// A [Batch] goes where it is sent.
 	Partition    uint32
 	HasPartition bool
 }
 
 func (r *Record) validate() error {
 	m := wire.Message{Payload: r.Payload, Headers: r.Headers}
-	return m.Validate()
+	if err := m.Validate(); err != nil || len(r.Key) == 0 {
+		return err
+	}
+	return checkKey(r.Key, r.Headers)
 }
 
-func (r *Record) size() int { return wire.MessageHeaderSize + len(r.Payload) + len(r.Headers) }
+func (r *Record) size() int {
+	size := wire.MessageHeaderSize + len(r.Payload) + len(r.Headers)
+	if len(r.Key) > 0 {
+		size += keyOverhead + len(r.Key)
+	}
+	return size
+}
 
-// Message is a message that was read. Payload and Headers point into a buffer
-// that the next poll reuses.
+// Message is a message that was read. Key, Payload and Headers point into a
+// buffer that the next poll reuses.
 type Message struct {
 	Partition uint32
 	Offset    uint64
 	// Time is when the broker stored it.
-	Time    time.Time
-	ID      [16]byte
+	Time time.Time
+	ID   [16]byte
+	// Key is nil if the message has none.
+	Key     []byte
 	Payload []byte
-	// Headers is usually input for [DecodeHeaders].
+	// Headers is usually input for [DecodeHeaders]. It leaves out [KeyHeader].
 	Headers []byte
 }
 
@@ -76,13 +89,15 @@ func appendMessages(list []Message, partition uint32, batches []byte, count uint
 			if m, messages, err = wire.CutMessage(messages); err != nil {
 				return list[:start], errBadReply
 			}
+			key, headers := cutKey(m.Headers)
 			list = append(list, Message{
 				Partition: partition,
 				Offset:    header.BaseOffset + uint64(m.OffsetDelta),
 				Time:      stored,
 				ID:        m.ID,
+				Key:       key,
 				Payload:   m.Payload,
-				Headers:   m.Headers,
+				Headers:   headers,
 			})
 		}
 		batches = rest

@@ -134,6 +134,9 @@ func (l *lane) recover(cause error) {
 	case isAny(cause, wire.StatusWrongIncarnation, wire.StatusProducerUnknown, wire.StatusSequenceOutOfOrder):
 		l.endEpoch(cause)
 	default:
+		if errors.Is(cause, wire.StatusPartitionNotFound) {
+			p.recount(p.life) // so that no more messages are dealt to it
+		}
 		head := l.window[0]
 		if l.endEpoch(cause); !head.settled {
 			l.fail(head, cause)

@@ -41,7 +41,8 @@ type Polled struct {
 	// CurrentOffset is that of the partition's newest message, and 0 if there is none.
 	CurrentOffset uint64
 
-	request request
+	request    request
+	generation uint64
 }
 
 // Poll reads messages into result. Finding none is not an error.
@@ -59,7 +60,7 @@ func (p *Partition) poll(ctx context.Context, what PollRequest, result *Polled) 
 		err = p.checkConsumer(what.Consumer)
 	}
 	if err == nil {
-		err = result.prepare(p.ref, what)
+		err = result.prepare(offsetRef(p.ref, singleConsumer(what.Consumer)), what)
 	}
 	if err != nil {
 		return err
@@ -71,7 +72,7 @@ func (p *Partition) poll(ctx context.Context, what PollRequest, result *Polled) 
 	return result.fill(p.ref.Partition, payload)
 }
 
-func (p *Polled) prepare(ref wire.PartitionRef, what PollRequest) error {
+func (p *Polled) prepare(ref wire.OffsetRef, what PollRequest) error {
 	count, maxBytes, err := readLimits(what.MaxMessages, what.MaxBytes)
 	if err != nil {
 		return err
@@ -79,7 +80,7 @@ func (p *Polled) prepare(ref wire.PartitionRef, what PollRequest) error {
 	wait := min(max(what.Wait, 0), maxReadWait)
 	p.request = request{command: wire.CommandLongPoll, wait: wait, body: p.request.body, buffer: p.request.buffer}
 	return p.request.encode(&wire.LongPoll{
-		Poll:          wire.Poll{OffsetRef: offsetRef(ref, singleConsumer(what.Consumer)), Strategy: what.From.strategy(), Count: count},
+		Poll:          wire.Poll{OffsetRef: ref, Strategy: what.From.strategy(), Count: count},
 		WaitMicros:    uint64(wait.Microseconds()),
 		TimeoutMicros: uint64((wait + readTime).Microseconds()),
 		MinCount:      1,
@@ -91,7 +92,7 @@ func (p *Polled) fill(partition uint32, payload []byte) error {
 	var reply wire.Polled
 	err := decode(payload, &reply)
 	if err == nil {
-		p.CurrentOffset = reply.CurrentOffset
+		p.CurrentOffset, p.generation = reply.CurrentOffset, reply.Fence.OwnerGeneration
 		p.Messages, err = appendMessages(p.Messages[:0], partition, reply.Batches, reply.Count)
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"sync"
+	"time"
 
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -46,10 +47,12 @@ type Producer struct {
 	mu         sync.Mutex
 	lanes      map[uint32]*lane
 	partitions uint32
-	turn       uint32 // the next partition for a balanced message
-	buffered   int
-	closed     bool
-	firstErr   error // since the last Flush
+	// counted is when partitions was last asked for.
+	counted  time.Time
+	turn     uint32 // the next partition for a balanced message
+	buffered int
+	closed   bool
+	firstErr error // since the last Flush
 	// progress, if anyone waits, is closed when outcomes have been reported.
 	progress chan struct{}
 }
@@ -72,6 +75,7 @@ func (c *Client) NewProducer(ctx context.Context, config ProducerConfig) (*Produ
 		batchBytes:  min(cmp.Or(config.BatchBytes, 1<<20), maxBatchSize),
 		lanes:       map[uint32]*lane{},
 		partitions:  route.Partitions,
+		counted:     time.Now(),
 	}
 	if err != nil {
 		return nil, p.rejected(err)
@@ -95,6 +99,11 @@ func (p *Producer) Produce(ctx context.Context, r Record, report func(Outcome)) 
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if r.HasPartition && r.Partition >= p.partitions { // it may have been added since
+		p.mu.Unlock()
+		p.recount(ctx)
+		p.mu.Lock()
+	}
 	for !p.closed && p.buffered >= p.bufferBytes {
 		if err := p.awaitProgress(ctx); err != nil {
 			return p.rejected(err)
@@ -127,6 +136,26 @@ func (p *Producer) pick(r *Record) uint32 {
 	partition := p.turn % p.partitions
 	p.turn = partition + 1
 	return partition
+}
+
+// recount learns the topic's number of partitions. After a failure the old
+// number stands, and the sends report what is wrong.
+func (p *Producer) recount(ctx context.Context) {
+	route, err := lookUpRoute(ctx, wire.PartitionRef{TopicRef: p.topic}, p.client.attempt)
+	if err == nil {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.partitions = route.Partitions
+	}
+}
+
+// recountIsDue needs p.mu. It is true for one caller at a time.
+func (p *Producer) recountIsDue() bool {
+	if time.Since(p.counted) < resizeCheck {
+		return false
+	}
+	p.counted = time.Now()
+	return true
 }
 
 // Flush waits until every message taken so far has had its outcome reported.

@@ -42,3 +42,14 @@ func (c *Client) pause(ctx context.Context, b *backoff, cause error) error {
 		return fmt.Errorf("%w while retrying: %w", ctx.Err(), cause)
 	}
 }
+
+func sleep(ctx context.Context, d time.Duration) error {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
