@@ -1,12 +1,14 @@
 package core_test
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/galgo-mq/galgo/core"
+	"github.com/galgo-mq/galgo/internal/sim/memfs"
 	"github.com/galgo-mq/galgo/internal/sim/rig"
 )
 
@@ -101,6 +103,45 @@ func TestCatalogRepair(t *testing.T) {
 	}
 }
 
+// fillCatalogSegment commits a command that changes nothing, and after which
+// the catalog's log starts a new file.
+func (s *stopped) fillCatalogSegment(node *rig.Node) {
+	large := &core.Command{Body: []byte("{}" + strings.Repeat(" ", 4<<20-2))}
+	s.must(node.Do(large, &large.Call))
+}
+
+func TestAnInterruptedRollBackNeverLetsLaterCommandsThrough(t *testing.T) {
+	s := newStopped(t, 1)
+	s.crashAfter(func(node *rig.Node) {
+		s.create(node, 2)
+		s.fillCatalogSegment(node)
+		s.create(node, 3)
+	})
+	s.flip(s.command(2))
+	if last, _ := s.command(4); last != s.segment(catalogKey, 4) {
+		t.Fatalf("the last command is in %s", last)
+	}
+	for _, stuck := range []int{1, 4} {
+		s := s.clone()
+		s.disk.SetFault(func(op memfs.Op) error {
+			if op.Kind == memfs.Rename && op.Path == s.segment(catalogKey, stuck) {
+				return errors.New("interrupted")
+			}
+			return nil
+		})
+		if s.tryRepair(catalogKey) == nil {
+			t.Fatal("the repair was not interrupted")
+		}
+		if s = s.clone(); !s.verify(catalogKey).RollsBack {
+			t.Fatalf("stopped at file %d, the catalog passes for sound", stuck)
+		}
+		s.must(s.tryRepair(catalogKey))
+		if live := s.start().Catalog.State().Live; len(live) != 1 {
+			t.Errorf("the catalog has %v, want only topic 1", live)
+		}
+	}
+}
+
 func TestACatalogWithNoSoundPrefixIsLeftAlone(t *testing.T) {
 	for name, damage := range map[string]func(s *stopped){
 		"missing": func(s *stopped) { s.remove(s.dir(catalogKey)) },
@@ -114,10 +155,8 @@ func TestACatalogWithNoSoundPrefixIsLeftAlone(t *testing.T) {
 		},
 		"trimmed, and without its checkpoint": func(s *stopped) {
 			node := s.start()
-			for range 3 {
-				large := &core.Command{Body: []byte("{}" + strings.Repeat(" ", 3<<20))}
-				s.must(node.Do(large, &large.Call))
-			}
+			s.fillCatalogSegment(node)
+			s.create(node, 7)
 			s.must(node.Close())
 			s.flip(s.checkpoint(catalogKey), 30)
 		},

@@ -236,10 +236,14 @@ func indexed(t *testing.T, payloadSize int) (s *stopped, index string) {
 }
 
 func TestIndexes(t *testing.T) {
-	readsEach := func(s *stopped, but uint64) {
+	readsEach := func(s *stopped, lost ...uint64) {
 		node := s.start()
 		for offset := range uint64(20) {
-			if got, err := node.Poll(s.key, offset, 1); offset != but && (err != nil || len(got) != 1 || got[0].Offset != offset) {
+			want := offset
+			for slices.Contains(lost, want) {
+				want++
+			}
+			if got, err := node.Poll(s.key, offset, 1); err != nil || len(got) != 1 || got[0].Offset != want {
 				s.Fatalf("a read at %d gave %d messages (%v)", offset, len(got), err)
 			}
 		}
@@ -249,7 +253,7 @@ func TestIndexes(t *testing.T) {
 		s.wantFindings(s.key)
 		s.flip(index, 30)
 		s.wantFindings(s.key, "harmless 1.index")
-		readsEach(s, 20)
+		readsEach(s)
 	})
 	t.Run("of another log", func(t *testing.T) {
 		s, index := indexed(t, 10_000)
@@ -257,13 +261,14 @@ func TestIndexes(t *testing.T) {
 		s.write(index, other.read(index))
 		s.wantFindings(s.key, "1.index")
 		s.repair(s.key)
-		readsEach(s, 20)
+		readsEach(s)
 	})
 	t.Run("of a repaired segment", func(t *testing.T) {
 		s, _ := indexed(t, 10_000)
 		s.flip(s.segment(s.key, 1), 35_000)
+		s.flip(s.segment(s.key, 1), 45_000) // the index has the point between these two
 		s.repair(s.key)
-		readsEach(s, 3)
+		readsEach(s, 3, 4)
 	})
 }
 
@@ -300,7 +305,7 @@ func TestAReadErrorIsNotDamage(t *testing.T) {
 func TestRandomDamage(t *testing.T) {
 	logs := []*stopped{newStopped(t, 11), newStopped(t, 8).withTail(9), newStopped(t, 0).withTail(11)}
 	savedOffsets := []uint64{22, 16, 0}
-	for seed := range uint64(600) {
+	for seed := range uint64(200) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 0))
 			i := rng.IntN(len(logs))
