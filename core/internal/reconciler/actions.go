@@ -51,9 +51,11 @@ func (r *Reconciler) build(spec shard.Spec) {
 	r.update(func() {
 		r.setPhase(key, Open)
 		r.have[key] = Holding{Phase: Open}
+		r.installing++
 		r.reportProgress()
 	})
 	r.Owner(key).Install(partition)
+	r.update(func() { r.installing-- })
 }
 
 func (r *Reconciler) reportProgress() {

@@ -16,7 +16,8 @@ import (
 // locked, so from then on only the reconciler changes that.
 //
 // Unknown directories go before anything is served, as a catalog that was
-// restored from an old copy would otherwise mint their names again.
+// restored from an old copy would otherwise mint their names again. But a
+// replicated catalog is only at its checkpoint now, and may yet name any partition.
 func (r *Reconciler) takeInventory(catalogIsNew bool) error {
 	disk := r.Env.Store.FS
 	// A removal that the last process did not sync must not come undone later.
@@ -46,7 +47,7 @@ func (r *Reconciler) takeInventory(catalogIsNew bool) error {
 	}
 	r.have = Have{}
 	for _, name := range names {
-		if key, ok := ParseDirName(name); ok && known[key] {
+		if key, ok := ParseDirName(name); ok && (known[key] || r.Env.Replicator != nil) {
 			r.have[key] = Holding{}
 		} else if err := r.putAside(name); err != nil {
 			return fmt.Errorf("setting aside %s, which the catalog does not know: %w", name, err)

@@ -50,6 +50,8 @@ type Reconciler struct {
 	have Have
 	// active counts the partitions that are not Closed, and building those being built.
 	active, building int
+	// installing counts the Open ones that are still on the way to their shards.
+	installing int
 	// changed means that the next pass must plan, whatever the catalog says.
 	changed        bool
 	passing, again bool
@@ -166,7 +168,8 @@ func (r *Reconciler) begin(want Want) []Action {
 	return actions
 }
 
-// WhenBuilt calls done once no build is under way.
+// WhenBuilt calls done once no build is under way. A request that done submits
+// finds the partitions that were being built.
 func (r *Reconciler) WhenBuilt(done func()) {
 	r.update(func() { r.whenBuilt = append(r.whenBuilt, done) })
 }
@@ -185,7 +188,7 @@ func (r *Reconciler) update(change func()) {
 	var due []func()
 	r.mu.Lock()
 	change()
-	if r.building == 0 {
+	if r.building+r.installing == 0 {
 		due, r.whenBuilt = r.whenBuilt, nil
 	}
 	if r.active == 0 && r.whenStopped != nil {

@@ -1,0 +1,5 @@
+//go:build !race
+
+package shard_test
+
+const passingProducers = 1_000_000
