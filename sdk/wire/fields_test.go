@@ -35,8 +35,12 @@ func wantedRequest(v vector, f field) wire.Body {
 	case wire.CommandSend:
 		return send(v, f)
 	case wire.CommandRoute:
-		return &wire.PartitionRef{TopicRef: topicRef(f), Partition: f.u32("partition_id")}
-	case wire.CommandPoll:
+		return new(partitionRef(f))
+	case wire.CommandFlush:
+		return &wire.Flush{PartitionRef: partitionRef(f), Sync: f.bool("fsync")}
+	case wire.CommandAttach:
+		return new(ticket(f))
+	case wire.CommandPoll, wire.CommandPollRoute, wire.CommandPollOnPrimary:
 		return new(poll(f))
 	case wire.CommandLongPoll:
 		return &wire.LongPoll{
@@ -49,8 +53,10 @@ func wantedRequest(v vector, f field) wire.Body {
 			MinCount: f.u32("min_count"), Count: f.u32("count"), MaxBytes: f.u32("max_bytes"),
 			AutoCommit: f.bool("auto_commit"), Targets: each(f.at("targets"), fetchTarget),
 		}
-	case wire.CommandGetOffset:
+	case wire.CommandGetOffset, wire.CommandOffsetRoute:
 		return new(offsetRef(f))
+	case wire.CommandDeleteOffset:
+		return &wire.DeleteOffset{OffsetRef: offsetRef(f), Quorum: f.u8("ack") == 1}
 	case wire.CommandStoreOffset:
 		return &wire.StoreOffset{OffsetRef: offsetRef(f), Offset: f.u64("offset"), Quorum: f.u8("ack") == 1}
 	case wire.CommandGetStream, wire.CommandDeleteStream, wire.CommandPurgeStream, wire.CommandListTopics:
@@ -65,7 +71,7 @@ func wantedRequest(v vector, f field) wire.Body {
 			Name: f.text("name"), Options: each(f.at("options"), option),
 		}
 	}
-	return nil
+	return wantedAdminRequest(v, f)
 }
 
 func wantedReply(v vector, f field) wire.Body {
@@ -85,7 +91,9 @@ func wantedReply(v vector, f field) wire.Body {
 			Incarnation: f.u64("incarnation"), MetadataOp: f.u64("metadata_op"), View: f.u32("view"),
 			Partitions: f.u32("partitions_count"), Primary: f.u8("primary_replica"),
 		}
-	case wire.CommandPoll, wire.CommandLongPoll:
+	case wire.CommandPollRoute, wire.CommandOffsetRoute:
+		return &wire.Referral{Ticket: ticket(f.at("consumer_session")), Node: node(f.at("primary"))}
+	case wire.CommandPoll, wire.CommandLongPoll, wire.CommandPollOnPrimary:
 		batches := replyBatches(f)
 		if prefix := f.at("prefix"); prefix != nil {
 			f = prefix
@@ -107,7 +115,7 @@ func wantedReply(v vector, f field) wire.Body {
 	case wire.CommandListTopics:
 		return new(wire.TopicList(each(f.at("topics"), topic)))
 	}
-	return nil
+	return wantedAdminReply(v, f)
 }
 
 func sdk(f field) wire.SDK {
@@ -116,10 +124,11 @@ func sdk(f field) wire.SDK {
 }
 
 func identifier(f field) wire.Identifier {
-	switch f[0] {
-	case '{':
+	switch {
+	case f == nil:
+	case f[0] == '{':
 		return wire.Identifier{ID: f.u32("numeric"), Name: f.text("name")}
-	case '"':
+	case f[0] == '"':
 		return wire.Identifier{Name: as[string](f)}
 	}
 	return wire.Identifier{ID: as[uint32](f)}
@@ -127,6 +136,14 @@ func identifier(f field) wire.Identifier {
 
 func topicRef(f field) wire.TopicRef {
 	return wire.TopicRef{Stream: identifier(f.at("stream_id")), Topic: identifier(f.at("topic_id"))}
+}
+
+func partitionRef(f field) wire.PartitionRef {
+	return wire.PartitionRef{TopicRef: topicRef(f), Partition: f.u32("partition_id")}
+}
+
+func ticket(f field) wire.Ticket {
+	return wire.Ticket{Client: f.u128("client_id"), Session: f.u64("session"), Watermark: f.u64("metadata_watermark")}
 }
 
 func consumer(f field) wire.Consumer {

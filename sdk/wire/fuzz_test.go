@@ -14,17 +14,22 @@ import (
 // same after another trip.
 func FuzzDecode(f *testing.F) {
 	types := []wire.Body{new(wire.UserHeaders)}
-	for _, v := range vectors {
-		body := goldenBody(v)
-		if body == nil {
-			continue
-		}
+	seed := func(body wire.Body, payload []byte) {
 		i := slices.IndexFunc(types, func(known wire.Body) bool { return reflect.TypeOf(known) == reflect.TypeOf(body) })
 		if i < 0 {
 			i, types = len(types), append(types, body)
 		}
-		payload, _ := v.payload()
-		f.Add(uint8(i), v.dialect == wire.V012, payload)
+		f.Add(uint8(i), false, payload)
+		f.Add(uint8(i), true, payload)
+	}
+	for _, v := range vectors {
+		if body := goldenBody(v); body != nil {
+			payload, _ := v.payload()
+			seed(body, payload)
+		}
+	}
+	for _, own := range ownBodies {
+		seed(own.body, []byte(own.text))
 	}
 	f.Fuzz(func(t *testing.T, which uint8, native bool, b []byte) {
 		dialect := wire.V011

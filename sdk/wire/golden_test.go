@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"reflect"
-
+	"slices"
 	"testing"
 
 	"github.com/galgo-mq/galgo/sdk/wire"
@@ -113,13 +113,46 @@ func checkPayload(t *testing.T, v vector) {
 	const before = "bytes that Append keeps"
 	encoded, err := wire.Append([]byte(before), v.dialect, want)
 	wantError(t, err, nil)
-	wantBytes(t, "body", encoded, append([]byte(before), payload...))
+	wantBytes(t, "body", encoded, append([]byte(before), withoutCacheEntries(payload, f)...))
 
 	if info := f.at("version_info"); info != nil {
 		dialect, _ := wire.PeekDialect(payload)
 		wantEqual(t, "dialect", dialect, wire.Dialect(info.u32("protocol_version")))
 	}
 	checkBatches(t, batchBytes(got), batchesIn(f))
+}
+
+// withoutCacheEntries empties that list in 0.11 stats, as Galgo reads past it and
+// never writes one.
+func withoutCacheEntries(payload []byte, f field) []byte {
+	const entrySize, fieldsAfter = 32, 4 + 8 + 8
+	entries := len(f.at("cache_metrics").list())
+	if entries == 0 {
+		return payload
+	}
+	end := len(payload) - fieldsAfter
+	return slices.Concat(payload[:end-entries*entrySize-4], make([]byte, 4), payload[end:])
+}
+
+// Protocol 0.12 keeps the bodies that it does not list as changed or retired,
+// and has vectors only for the others.
+func TestUnchangedBodiesServeBothDialects(t *testing.T) {
+	changed := map[string][]wire.Command{
+		"request": {40, 45},
+		"reply":   {10, 12, 13, 31, 32, 33, 40, 45, 100, 200, 201, 202, 300, 301, 302},
+	}
+	retired := []wire.Command{14, 35, 102, 103, 104, 123, 204, 304}
+	eachVector(t, func(t *testing.T, v vector) {
+		if v.dialect == wire.V011 && v.Part != "batch" && !slices.Contains(changed[v.Direction], v.Code) && !slices.Contains(retired, v.Code) {
+			if want := goldenBody(v); want != nil {
+				payload, _ := v.payload()
+				got := zeroLike(want)
+				wantError(t, wire.Decode(payload, wire.V012, got), nil)
+				wantEqual(t, "body", got, want)
+				wantBytes(t, "body", must(wire.Append(nil, wire.V012, want)), payload)
+			}
+		}
+	})
 }
 
 func checkBatches(t *testing.T, b []byte, batches []batchFields) {

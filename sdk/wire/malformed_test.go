@@ -5,6 +5,7 @@ import (
 	"errors"
 	"math"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -50,6 +51,9 @@ func checkTruncatedBody(t *testing.T, cut []byte, dialect wire.Dialect, body wir
 	}
 	encoded, err := wire.Append(nil, dialect, body)
 	wantError(t, err, nil)
+	if _, isStats := body.(*wire.Stats); isStats && dialect == wire.V012 {
+		cut = append(cut, make([]byte, 16)...) // the open files may be left out
+	}
 	wantBytes(t, "a cut body that was accepted", encoded, cut)
 }
 
@@ -88,6 +92,12 @@ func TestOverstatedCountsAreRefused(t *testing.T) {
 		{"0.11/get_stream/reply", "options' length", 39},
 		{"0.11/get_topics/reply", "topics", 0},
 		{"0.11/create_topic/request", "key's length", 21},
+		{"0.11/get_group/reply", "members", 8},
+		{"0.11/get_group/reply", "member's partitions", 24},
+		{"0.11/sync_group/reply", "partitions", 8},
+		{"0.11/get_me/reply", "groups", 28},
+		{"0.11/describe_options/reply", "options", 0},
+		{"0.11/update_permissions/request", "permissions' length", 7},
 		{"0.12/get_topic/reply", "partitions", 12},
 		{"0.12/fetch/request", "targets", 45},
 		{"0.12/fetch_reply/reply", "sections", 0},
@@ -142,6 +152,12 @@ func TestUnknownKindsAreRefused(t *testing.T) {
 		{"0.11/send_messages/request", "balanced with a value", 18, 1},
 		{"0.11/send_messages/balanced/request", "empty key", 18, 3},
 		{"0.11/create_topic/request", "option key that is not text", 20, 1},
+		{"0.11/describe_options/request", "scope 0", 0, 0},
+		{"0.12/update_resource_stream/request", "scope 4", 0, 4},
+		{"0.11/get_snapshot/request", "compression 0", 0, 0},
+		{"0.11/get_snapshot/request", "compression 7", 0, 7},
+		{"0.11/get_snapshot/request", "part 7", 2, 7},
+		{"0.11/get_snapshot/request", "all parts and another", 2, 100},
 		{"0.11/login/request", "protocol 0.11.1", 0, 1},
 	} {
 		v := findVector(test.vector)
@@ -237,6 +253,24 @@ func TestValuesOutOfBounds(t *testing.T) {
 			wantError(t, err, test.want)
 			wantError(t, wire.Decode(encoded, wire.V012, zeroLike(test.body)), test.want)
 		})
+	}
+}
+
+// The codec must not drop a right, or a member, in silence.
+func TestValuesWithNoEncoding(t *testing.T) {
+	onStream := func(p wire.StreamPermissions) wire.Body {
+		return &wire.UpdatePermissions{Permissions: &wire.Permissions{Streams: []wire.StreamPermissions{p}}}
+	}
+	for name, body := range map[string]wire.Body{
+		"rights over users on a stream":  onStream(wire.StreamPermissions{Rights: wire.ReadUsers}),
+		"rights over streams on a topic": onStream(wire.StreamPermissions{Topics: []wire.TopicPermissions{{Rights: wire.ReadStreams}}}),
+		"members beyond their count":     &wire.GroupDetails{Group: wire.Group{Name: "g"}, Members: make([]wire.Member, 1)},
+		"groups short of their count":    &wire.ClientDetails{Client: wire.Client{GroupCount: 1}},
+		"256 keys to reset":              &wire.Update{Scope: wire.ScopeTopic, Reset: slices.Repeat([]string{"k"}, 256)},
+	} {
+		if _, err := wire.Append(nil, wire.V012, body); !errors.Is(err, wire.StatusInvalidCommand) {
+			t.Errorf("%s: got %v", name, err)
+		}
 	}
 }
 

@@ -54,7 +54,7 @@ func (v vector) bytes() []byte { return slices.Clip(must(hex.DecodeString(v.Hex)
 // result returns the fields' result section, if they have one.
 func (v vector) result() (status wire.Status, present bool) {
 	if v.dialect == wire.V012 {
-		return wire.StatusOK, v.Fields.at("body", "result_count") != nil
+		return wire.Status(v.Fields.at("body").u32("result")), v.Fields.at("body", "result_count") != nil
 	}
 	if pairs := v.Fields.at("result").list(); len(pairs) > 0 {
 		status = wire.Status(pairs[0].u32("error"))
@@ -70,7 +70,7 @@ func (v vector) payload() ([]byte, field) {
 	b, f := v.bytes()[wire.HeaderSize:], v.Fields.at("body")
 	switch status, present := v.result(); {
 	case status != wire.StatusOK:
-		return b[12:], f
+		return b[12:], nil
 	case present && v.dialect == wire.V012:
 		return b[4:], f.at("payload")
 	case present:
