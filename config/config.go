@@ -37,15 +37,6 @@ type Kernel struct {
 	OpenSegments int `setting:"open_segments"`
 }
 
-// Topics holds the defaults and limits of topics. A durability is "persisted"
-// or the weaker "replicated".
-type Topics struct {
-	// Durability is for topics that ask for none. The default is "persisted".
-	Durability string `setting:"durability"`
-	// MinDurability is the least that a topic gets. The default is "replicated".
-	MinDurability string `setting:"min_durability"`
-}
-
 // Module is one instance of a module: one block of a configuration file.
 type Module struct {
 	Kind module.Kind
@@ -69,11 +60,6 @@ func (m Module) ID() string {
 	return id
 }
 
-const (
-	persisted  = "persisted"
-	replicated = "replicated"
-)
-
 // Default returns the settings of a broker that is told nothing. It lists no
 // modules; [Config.Resolve] adds the implied ones.
 func Default() Config {
@@ -81,7 +67,7 @@ func Default() Config {
 		DataDir:  "galgo-data",
 		LogLevel: "info",
 		Kernel:   Kernel{OpenSegments: 1024},
-		Topics:   Topics{Durability: persisted, MinDurability: replicated},
+		Topics:   defaultTopics,
 	}
 }
 

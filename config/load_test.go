@@ -35,7 +35,10 @@ var sampleEnviron = []string{"SECRET=cafe\u0301=1"}
 var sampleConfig = config.Config{
 	DataDir: "données", LogLevel: "info",
 	Kernel: config.Kernel{Shards: 4, OpenSegments: 2048},
-	Topics: config.Topics{Durability: "replicated", MinDurability: "replicated"},
+	Topics: config.Topics{
+		Durability: "replicated", ConsumerOffsetDurability: "replicated", MinDurability: "replicated",
+		MessageExpiry: config.Unlimited, MaxTopicSize: config.Unlimited, SegmentSize: 1 << 30,
+	},
 	Modules: []config.Module{
 		{Kind: "transport", Name: "tcp", Instance: "public", User: "ingest", Settings: &tcp.Config{Listen: "0.0.0.0:8443"}},
 		{Kind: "auth", Name: "builtin", Settings: &auth.BuiltinConfig{RootPassword: "cafe\u0301=1"}},

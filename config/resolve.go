@@ -32,8 +32,7 @@ func (c Config) Resolve(factories ...module.Factory) (Config, error) {
 	c.DataDir = cmp.Or(c.DataDir, defaults.DataDir)
 	c.LogLevel = cmp.Or(c.LogLevel, defaults.LogLevel)
 	c.Kernel.OpenSegments = cmp.Or(c.Kernel.OpenSegments, defaults.Kernel.OpenSegments)
-	c.Topics.Durability = cmp.Or(c.Topics.Durability, defaults.Topics.Durability)
-	c.Topics.MinDurability = cmp.Or(c.Topics.MinDurability, defaults.Topics.MinDurability)
+	c.Topics.fillDefaults()
 	c.Modules = slices.Concat(c.Modules, modules.implied(c.Modules))
 
 	var mistakes mistake.List
@@ -112,9 +111,16 @@ func (c Config) check() []*module.SettingError {
 		wrong("kernel.open_segments", fmt.Errorf("must be at least 1, not %d", c.Kernel.OpenSegments))
 	}
 	oneOf("topics.durability", c.Topics.Durability, durabilities)
+	oneOf("topics.consumer_offset_durability", c.Topics.ConsumerOffsetDurability, durabilities)
 	oneOf("topics.min_durability", c.Topics.MinDurability, durabilities)
 	if c.Topics.Durability == replicated && c.Topics.MinDurability == persisted {
 		wrong("topics.durability", fmt.Errorf("%q is weaker than min_durability, which is %q; change one of them", replicated, persisted))
+	}
+	segment := cmp.Or(c.Topics.SegmentSize, defaultTopics.SegmentSize)
+	if !segment.FitsSegment() {
+		wrong("topics.segment_size", fmt.Errorf("must be a multiple of 512 from 1MiB to 1GiB, not %s", segment))
+	} else if limit := c.Topics.MaxTopicSize; limit != 0 && limit < segment {
+		wrong("topics.max_topic_size", fmt.Errorf("%s is below segment_size, which is %s; change one of them", limit, segment))
 	}
 	return found
 }

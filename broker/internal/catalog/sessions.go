@@ -1,0 +1,171 @@
+package catalog
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"github.com/galgo-mq/galgo/sdk/module"
+	"github.com/galgo-mq/galgo/sdk/wire"
+)
+
+const maxSessions = 65536
+
+// Session is one login.
+type Session struct {
+	// Number is the position of its login, so it never repeats.
+	Number uint64
+	Client wire.ClientID
+	// SecretHash is that of its bind secret. Without one, the session ends with
+	// its connection.
+	SecretHash []byte
+	// Auth is the module instance that vouched for it.
+	Auth string
+	// Heard is set by every request, and cleared by whoever keeps the leases. It
+	// is no part of the catalog's state.
+	Heard atomic.Bool
+
+	principal atomic.Pointer[Principal]
+	ended     atomic.Uint32
+
+	// The rest is guarded by the catalog's lock. groups may name deleted ones.
+	receipts receipts
+	groups   []GroupTarget
+}
+
+// Principal is a [module.Principal] as the catalog stores it.
+type Principal struct {
+	UserID uint32  `json:"user_id"`
+	Name   string  `json:"name"`
+	Grants []Grant `json:"grants"`
+	Proof  string  `json:"proof,omitempty"`
+}
+
+// Grant is a [module.Grant] as the catalog stores it.
+type Grant struct {
+	Stream uint64      `json:"stream,omitempty"`
+	Topic  uint64      `json:"topic,omitempty"`
+	Rights wire.Rights `json:"rights"`
+}
+
+// PrincipalOf returns a copy of what a module said.
+func PrincipalOf(p module.Principal) Principal {
+	stored := Principal{UserID: p.UserID, Name: p.Name, Proof: p.Proof}
+	for _, grant := range p.Grants {
+		stored.Grants = append(stored.Grants, Grant(grant))
+	}
+	return stored
+}
+
+// Principal returns who the session acts as, with the grants that hold now.
+func (s *Session) Principal() *Principal { return s.principal.Load() }
+
+// Ended says why the session is over, and is 0 while it lasts.
+func (s *Session) Ended() wire.EvictionReason { return wire.EvictionReason(s.ended.Load()) }
+
+// Bindable says whether the session outlives its connections.
+func (s *Session) Bindable() bool { return s.SecretHash != nil }
+
+// Session returns a live session, or nil.
+func (c *Catalog) Session(number uint64) *Session {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.sessions[number]
+}
+
+// SessionOf returns a client's live, bindable session, or nil.
+func (c *Catalog) SessionOf(client wire.ClientID) *Session {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.byClient[client]
+}
+
+// Sessions returns the live sessions, in no order.
+func (c *Catalog) Sessions() []*Session {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return slices.Collect(maps.Values(c.sessions))
+}
+
+// GroupsOf returns the groups that a session is a member of.
+func (c *Catalog) GroupsOf(s *Session) []GroupTarget {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.View().existing(s.groups)
+}
+
+type storedSession struct {
+	Number uint64 `json:"number"`
+	Login
+	Receipts receipts `json:"receipts"`
+}
+
+func (s *Session) stored() storedSession {
+	return storedSession{s.Number, Login{Client: s.Client[:], SecretHash: s.SecretHash, Auth: s.Auth, Principal: *s.Principal()}, s.receipts}
+}
+
+func (c *Catalog) addSession(stored storedSession) {
+	s := &Session{Number: stored.Number, SecretHash: stored.SecretHash, Auth: stored.Auth, receipts: stored.Receipts}
+	copy(s.Client[:], stored.Client)
+	s.principal.Store(&stored.Principal)
+	if c.sessions[s.Number] = s; s.Bindable() {
+		c.byClient[s.Client] = s
+	}
+}
+
+// Login opens a session, or finds the one that the same login opened before.
+type Login struct {
+	Client     []byte    `json:"client"`
+	SecretHash []byte    `json:"secret_hash,omitempty"`
+	Auth       string    `json:"auth"`
+	Principal  Principal `json:"principal"`
+	// CheckedAt is the catalog's position from before the credential was checked.
+	CheckedAt uint64 `json:"checked_at,omitempty"`
+}
+
+func (l *Login) apply(t *transaction) wire.Status {
+	var client wire.ClientID
+	copy(client[:], l.Client)
+	if state := t.modules[l.Auth]; state != nil && state.RevokedAt > l.CheckedAt {
+		return wire.StatusNotAccepted
+	}
+	if first := t.byClient[client]; first != nil && l.SecretHash != nil {
+		if first.Auth != l.Auth || first.Principal().UserID != l.Principal.UserID || !bytes.Equal(first.SecretHash, l.SecretHash) {
+			return wire.StatusWrongSession
+		}
+		t.outcome.ID = first.Number
+		return wire.StatusOK
+	}
+	if len(t.sessions) == maxSessions {
+		return wire.StatusNotAccepted
+	}
+	t.outcome.ID = t.outcome.Op
+	t.addSession(storedSession{Number: t.outcome.Op, Login: *l})
+	return wire.StatusOK
+}
+
+// EndSessions ends sessions, and their memberships.
+type EndSessions struct {
+	Numbers []uint64            `json:"numbers"`
+	Reason  wire.EvictionReason `json:"reason"`
+}
+
+func (e *EndSessions) apply(t *transaction) wire.Status {
+	for _, number := range e.Numbers {
+		if session := t.sessions[number]; session != nil {
+			t.endSession(session, e.Reason)
+		}
+	}
+	return wire.StatusOK
+}
+
+func (t *transaction) endSession(s *Session, reason wire.EvictionReason) {
+	s.ended.Store(uint32(max(reason, wire.EvictNoSession)))
+	for _, target := range t.next.existing(s.groups) {
+		(&Membership{target, s.Number}).leave(t)
+	}
+	if delete(t.sessions, s.Number); s.Bindable() {
+		delete(t.byClient, s.Client)
+	}
+}

@@ -1,0 +1,157 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+)
+
+// Topics holds the defaults of new topics, by option key, and one limit. A
+// durability is "persisted" or the weaker "replicated".
+type Topics struct {
+	// Durability is that of sends. The default is "persisted".
+	Durability string `setting:"durability"`
+	// ConsumerOffsetDurability is that of stored offsets. The default is "replicated".
+	ConsumerOffsetDurability string `setting:"consumer_offset_durability"`
+	// MinDurability is the least that any topic gets, for both. The default is "replicated".
+	MinDurability string `setting:"min_durability"`
+	// MessageExpiry and MaxTopicSize are [Unlimited] by default.
+	MessageExpiry Expiry `setting:"message_expiry"`
+	MaxTopicSize  Size   `setting:"max_topic_size"`
+	// SegmentSize is 1 GiB by default.
+	SegmentSize Size `setting:"segment_size"`
+}
+
+const (
+	persisted  = "persisted"
+	replicated = "replicated"
+)
+
+var defaultTopics = Topics{
+	Durability: persisted, ConsumerOffsetDurability: replicated, MinDurability: replicated,
+	MessageExpiry: Unlimited, MaxTopicSize: Unlimited, SegmentSize: 1 << 30,
+}
+
+func (t *Topics) fillDefaults() {
+	t.Durability = cmp.Or(t.Durability, defaultTopics.Durability)
+	t.ConsumerOffsetDurability = cmp.Or(t.ConsumerOffsetDurability, defaultTopics.ConsumerOffsetDurability)
+	t.MinDurability = cmp.Or(t.MinDurability, defaultTopics.MinDurability)
+	t.MessageExpiry = cmp.Or(t.MessageExpiry, defaultTopics.MessageExpiry)
+	t.MaxTopicSize = cmp.Or(t.MaxTopicSize, defaultTopics.MaxTopicSize)
+	t.SegmentSize = cmp.Or(t.SegmentSize, defaultTopics.SegmentSize)
+}
+
+// Unlimited is the [Size] or [Expiry] that is never reached.
+const Unlimited = math.MaxUint64
+
+// Size is a number of bytes. Zero stands for the default.
+type Size uint64
+
+// FitsSegment says whether s is a multiple of 512 from 1 MiB to 1 GiB.
+func (s Size) FitsSegment() bool { return s >= 1<<20 && s <= 1<<30 && s%512 == 0 }
+
+func (s Size) String() string {
+	if s == Unlimited {
+		return "unlimited"
+	}
+	number, unit := uint64(s), "B"
+	for _, larger := range []string{"KiB", "MiB", "GiB", "TiB"} {
+		if number == 0 || number%1024 != 0 {
+			break
+		}
+		number, unit = number/1024, larger
+	}
+	return strconv.FormatUint(number, 10) + unit
+}
+
+// MarshalText returns s as a file spells it.
+func (s Size) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// A comma is refused, as it means thousands to some and a fraction to others.
+var sizePattern = regexp.MustCompile(`^\d+(\.\d+)? *[a-z]*$`)
+
+// UnmarshalText accepts a number with an optional unit, such as "128MiB" or
+// "1 GB", or "unlimited".
+func (s *Size) UnmarshalText(text []byte) error {
+	switch word := strings.ToLower(strings.TrimSpace(string(text))); word {
+	case "unlimited":
+		*s = Unlimited
+	case "none", "server_default":
+		*s = 0
+	default:
+		bytes, err := strconv.ParseUint(word, 10, 64)
+		if err != nil && sizePattern.MatchString(word) {
+			bytes, err = humanize.ParseBytes(word)
+		}
+		if err != nil {
+			return fmt.Errorf(`must be a size such as "128MiB" or "1 GB", or "unlimited", not %.40q`, text)
+		}
+		*s = Size(bytes)
+	}
+	return nil
+}
+
+// Expiry is how many microseconds a message is kept. Zero stands for the default.
+type Expiry uint64
+
+func (e Expiry) String() string {
+	if e > maxExpiry {
+		return "unlimited"
+	}
+	return (time.Duration(e) * time.Microsecond).String()
+}
+
+// MarshalText returns e as a file spells it.
+func (e Expiry) MarshalText() ([]byte, error) { return []byte(e.String()), nil }
+
+const (
+	second    = 1e6
+	day       = 86400 * second
+	maxExpiry = math.MaxUint32 * second
+)
+
+var (
+	expiryTerm  = regexp.MustCompile(`^(\d+(?:\.\d+)?) *([a-zµ]+) *`)
+	expiryUnits = map[string]float64{
+		"us": 1, "µs": 1, "usec": 1, "ms": 1e3, "msec": 1e3, "millis": 1e3,
+		"s": second, "sec": second, "second": second,
+		"m": 60 * second, "min": 60 * second, "minute": 60 * second,
+		"h": 3600 * second, "hr": 3600 * second, "hour": 3600 * second,
+		"d": day, "day": day, "w": 7 * day, "week": 7 * day,
+		"month": 30.44 * day, "y": 365.25 * day, "year": 365.25 * day,
+	}
+)
+
+// UnmarshalText accepts a duration such as "7 days" or "1h 30m", of up to 2^32-1
+// seconds, or "unlimited".
+func (e *Expiry) UnmarshalText(text []byte) error {
+	rest := strings.ToLower(strings.TrimSpace(string(text)))
+	switch rest {
+	case "unlimited", "none", "never", "never_expire":
+		*e = Unlimited
+		return nil
+	case "0", "server_default":
+		*e = 0
+		return nil
+	}
+	var micros float64
+	for term := expiryTerm.FindStringSubmatch(rest); term != nil; term = expiryTerm.FindStringSubmatch(rest) {
+		number, err := strconv.ParseFloat(term[1], 64)
+		unit := cmp.Or(expiryUnits[term[2]], expiryUnits[strings.TrimSuffix(term[2], "s")])
+		if err != nil || unit == 0 {
+			break
+		}
+		micros, rest = micros+number*unit, rest[len(term[0]):]
+	}
+	if rest != "" || micros < 1 || micros > maxExpiry {
+		return fmt.Errorf(`must be a duration of up to 136 years, such as "7 days" or "1h 30m", or "unlimited", not %.40q`, text)
+	}
+	*e = Expiry(math.Round(micros))
+	return nil
+}
