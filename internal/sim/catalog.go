@@ -31,7 +31,8 @@ func (s *simulation) observeCatalog() {
 	if now == last {
 		return
 	}
-	if now.Index < last.Index || now.Index == last.Index && !(slices.Equal(now.Live, last.Live) && slices.Equal(now.Dead, last.Dead)) {
+	same := slices.Equal(now.Live, last.Live) && slices.Equal(now.Dead, last.Dead)
+	if now.Index < last.Index || now.Index == last.Index && !same {
 		s.failf("the catalog went back from %+v to %+v", last, now)
 	}
 	for topic := uint32(1); topic <= s.profile.topics; topic++ {

@@ -2,4 +2,8 @@
 
 package shard_test
 
-const passingProducers = 1_000_000
+const (
+	passingProducers = 1_000_000
+	clusterSeeds     = 50
+	tuningSeeds      = 4
+)

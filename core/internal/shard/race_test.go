@@ -2,5 +2,9 @@
 
 package shard_test
 
-// The race detector finds nothing in a test that has one goroutine, and makes it slow.
-const passingProducers = 50_000
+// The race detector finds nothing in tests that have one goroutine, and makes them slow.
+const (
+	passingProducers = 50_000
+	clusterSeeds     = 5
+	tuningSeeds      = 1
+)
