@@ -9,8 +9,30 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/galgo-mq/galgo/core/internal/segment"
 	"github.com/galgo-mq/galgo/core/internal/shard"
 )
+
+// listPartitions returns the partitions' directories, and fails if there are
+// some and no catalog. It comes before the catalog is opened, which would drop
+// a wholly garbled log as a torn tail.
+func (r *Reconciler) listPartitions() ([]string, error) {
+	disk, catalog := r.Env.Store.FS, r.Layout.Dir(shard.Key{})
+	// A removal that the last process did not sync must not come undone later.
+	if err := disk.SyncDir(r.Layout.Partitions()); err != nil {
+		return nil, err
+	}
+	names, err := disk.List(r.Layout.Partitions())
+	names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, ".") })
+	if err != nil || len(names) == 0 {
+		return nil, err
+	}
+	if empty, err := segment.IsEmpty(disk, catalog); err != nil || !empty {
+		return names, err
+	}
+	return nil, fmt.Errorf("the catalog in %s is missing or empty, but %s holds %d partitions: restore the catalog from a copy, or move the partitions away to start afresh; nothing was deleted",
+		catalog, r.Layout.Partitions(), len(names))
+}
 
 // takeInventory finds what is on disk at the start. The data directory is
 // locked, so from then on only the reconciler changes that.
@@ -18,21 +40,9 @@ import (
 // Unknown directories go before anything is served, as a catalog that was
 // restored from an old copy would otherwise mint their names again. But a
 // replicated catalog is only at its checkpoint now, and may yet name any partition.
-func (r *Reconciler) takeInventory(catalogIsNew bool) error {
+func (r *Reconciler) takeInventory(names []string) error {
 	disk := r.Env.Store.FS
-	// A removal that the last process did not sync must not come undone later.
-	if err := disk.SyncDir(r.Layout.Partitions()); err != nil {
-		return err
-	}
-	names, err := disk.List(r.Layout.Partitions())
-	if err != nil {
-		return err
-	}
-	names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, ".") })
-	if catalogIsNew && len(names) > 0 {
-		return fmt.Errorf("the catalog in %s is missing or empty, but %s holds %d partitions: restore the catalog from a copy, or move the partitions away to start afresh; nothing was deleted",
-			r.Layout.Dir(shard.Key{}), r.Layout.Partitions(), len(names))
-	}
+	var err error
 	if r.setAside, err = disk.List(r.Layout.Unknown()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}

@@ -69,11 +69,15 @@ type Reconciler struct {
 // Start opens the catalog, sets aside the directories that it does not know,
 // and starts to build its partitions.
 func (r *Reconciler) Start() error {
+	names, err := r.listPartitions()
+	if err != nil {
+		return err
+	}
 	catalog, err := shard.Open(r.Env, catalogSpec, r.Layout.Dir(shard.Key{}))
 	if err != nil {
 		return err
 	}
-	if err := r.takeInventory(catalog.Empty()); err != nil {
+	if err := r.takeInventory(names); err != nil {
 		return err
 	}
 	r.have[shard.Key{}], r.active = Holding{Phase: Open}, 1

@@ -1,6 +1,8 @@
 package segment
 
 import (
+	"errors"
+	"io/fs"
 	"slices"
 
 	"github.com/galgo-mq/galgo/internal/vfs"
@@ -70,6 +72,24 @@ func Open(store *Store, dir string, replayer Replayer) (*Log, Recovery, error) {
 	}
 	l.synced, l.foreign = l.end.Index, l.end.Index
 	return l, recovery, nil
+}
+
+// IsEmpty says whether dir is missing, or holds a log that shows no sign of
+// having had a record. It changes nothing.
+func IsEmpty(disk vfs.FS, dir string) (bool, error) {
+	checkpoint, err := readCheckpoint(disk, dir)
+	if err != nil || checkpoint.End.Index > 0 {
+		return false, err
+	}
+	t, err := findTail(disk, dir, checkpoint)
+	if err != nil {
+		if errors.Is(err, fs.ErrNotExist) {
+			return true, nil
+		}
+		return false, err
+	}
+	s, err := t.survey()
+	return s.end.Index == 0 && s.proven == 0, err
 }
 
 // settle makes the tail whole and durable, and says whether it was torn.

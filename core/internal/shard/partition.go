@@ -83,9 +83,6 @@ func Open(env *Env, spec Spec, dir string) (*Partition, error) {
 	return p, nil
 }
 
-// Empty says whether the log has never had a record.
-func (p *Partition) Empty() bool { return p.log.End().Index == 0 }
-
 func (p *Partition) logger() hclog.Logger { return p.env.Logger.With("dir", p.dir) }
 
 func (p *Partition) isCatalog() bool { return p.key == Key{} }
