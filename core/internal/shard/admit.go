@@ -86,12 +86,6 @@ func (a *Append) run(p *Partition) {
 	p.propose(&a.Write, &record, nil)
 }
 
-func (t *Trim) run(p *Partition) {
-	if p.isNew(&t.Write, 0) {
-		p.proposeChange(&t.Write, trimChange{below: min(t.Below, p.applied.Offset)})
-	}
-}
-
 func (c *Command) run(p *Partition) {
 	switch {
 	case !p.isCatalog() || len(c.Body) > segment.MaxControlBody:

@@ -73,6 +73,14 @@ type Stored struct {
 	Offset uint64
 }
 
+// Next returns the offset that the consumer reads next.
+func (s Stored) Next() uint64 {
+	if !s.Exists {
+		return 0
+	}
+	return s.Offset + 1
+}
+
 // StoreOffset sets a consumer's stored offset, or deletes it.
 type StoreOffset struct {
 	Write
@@ -102,6 +110,10 @@ type Claim struct {
 type Trim struct {
 	Write
 	Below uint64
+	// Roll also seals the active segment.
+	Roll bool
+
+	Overtaken []Overtaken
 }
 
 // Command appends to the catalog's log. Done is called straight after the
