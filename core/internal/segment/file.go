@@ -58,8 +58,11 @@ func segmentPath(dir string, first uint64, suffix string) string {
 
 func parseSegmentName(name, suffix string) (first uint64, ok bool) {
 	digits, ok := strings.CutSuffix(name, suffix)
+	if !ok || len(digits) != 20 {
+		return 0, false
+	}
 	first, err := strconv.ParseUint(digits, 10, 64)
-	return first, ok && err == nil && len(digits) == 20
+	return first, err == nil
 }
 
 func (f *file) first() uint64 { return f.after.Index + 1 }

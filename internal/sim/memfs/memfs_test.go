@@ -97,7 +97,8 @@ func TestPowerCutTearsOnlyUnsyncedSectors(t *testing.T) {
 		t.Errorf("with no rng: %q", got)
 	}
 	for seed := range uint64(20) {
-		if describe(disk.PowerCut(rand.New(rand.NewPCG(seed, 0)))) != describe(disk.PowerCut(rand.New(rand.NewPCG(seed, 0)))) {
+		cut := func() string { return describe(disk.PowerCut(rand.New(rand.NewPCG(seed, 0)))) }
+		if first, second := cut(), cut(); first != second {
 			t.Errorf("seed %d does not repeat", seed)
 		}
 	}
