@@ -22,9 +22,10 @@ type Session struct {
 	SecretHash []byte
 	// Auth is the module instance that vouched for it.
 	Auth string
-	// Heard is set by every request, and cleared by whoever keeps the leases. It
-	// is no part of the catalog's state.
-	Heard atomic.Bool
+	// Heard and Connected are for whoever keeps the leases, and no part of the
+	// catalog's state. Every request sets the first. The second is cleared when
+	// a session that is not bindable loses its connection.
+	Heard, Connected atomic.Bool
 
 	principal atomic.Pointer[Principal]
 	ended     atomic.Uint32

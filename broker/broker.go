@@ -1,0 +1,181 @@
+// Package broker is a whole Galgo broker, to run or to embed.
+//
+//	b, err := broker.New(config.Config{DataDir: "data"}, tcp.Factory(), auth.Builtin())
+//	...
+//	err = b.Start(ctx)
+//	...
+//	err = b.Stop(ctx)
+//
+// It never exits the process or traps a signal, and keeps no global state, so
+// several brokers can live in one process.
+package broker
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/galgo-mq/galgo/broker/internal/dispatch"
+	"github.com/galgo-mq/galgo/broker/internal/frames"
+	"github.com/galgo-mq/galgo/broker/internal/groups"
+	"github.com/galgo-mq/galgo/broker/internal/host"
+	"github.com/galgo-mq/galgo/broker/internal/machine"
+	"github.com/galgo-mq/galgo/broker/internal/metrics"
+	"github.com/galgo-mq/galgo/broker/internal/options"
+	"github.com/galgo-mq/galgo/broker/internal/retention"
+	"github.com/galgo-mq/galgo/broker/internal/sessions"
+	"github.com/galgo-mq/galgo/broker/internal/store"
+	"github.com/galgo-mq/galgo/config"
+	"github.com/galgo-mq/galgo/sdk/module"
+)
+
+// Broker runs once, from Start to Stop. Its methods are safe for concurrent use.
+type Broker struct {
+	config   config.Config
+	services *host.Services
+	// modules are in the order of their starts.
+	modules []*host.Instance
+	// running is set once the store is open.
+	running atomic.Pointer[running]
+
+	lifecycle sync.Mutex
+	used      bool
+	// undo lists what Stop has to do, last first.
+	undo []func(context.Context) error
+}
+
+type running struct {
+	*store.Store
+	since  time.Time
+	shards int
+}
+
+// New checks the configuration and constructs its modules from factories. It
+// does no I/O.
+func New(settings config.Config, factories ...module.Factory) (*Broker, error) {
+	settings, err := settings.Resolve(factories...)
+	if err != nil {
+		return nil, err
+	}
+	if settings.DataDir, err = filepath.Abs(settings.DataDir); err != nil {
+		return nil, err
+	}
+	logger := settings.Logger
+	if logger == nil {
+		logger = hclog.New(&hclog.LoggerOptions{Name: "galgo", Level: hclog.LevelFromString(settings.LogLevel)})
+	}
+	b, registry := &Broker{config: settings}, metrics.New()
+	dispatcher := &dispatch.Dispatcher{
+		Policy: new(options.Policy(settings.Topics)), Metrics: registry, Logger: logger, Node: node{b},
+		Retention: &retention.Keeper{Logger: logger.Named("retention"), Metrics: registry},
+	}
+	b.services = &host.Services{DataDir: settings.DataDir, Logger: logger, Metrics: registry, Dispatcher: dispatcher, Frames: frames.NewServer(dispatcher)}
+	if err := b.construct(factories); err != nil {
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *Broker) construct(factories []module.Factory) error {
+	var transports []*host.Instance
+	for _, configured := range b.config.Modules {
+		found := slices.IndexFunc(factories, func(f module.Factory) bool { return f.Kind() == configured.Kind && f.Name() == configured.Name })
+		instance, err := host.New(b.services, factories[found], configured)
+		switch {
+		case err != nil:
+			return err
+		case configured.Kind == module.KindTransport:
+			transports = append(transports, instance)
+			continue
+		case configured.Kind == module.KindAuth:
+			auth := sessions.Auth{ID: configured.ID(), Authenticator: instance.Module.(module.Authenticator)}
+			b.services.Dispatcher.Auths = append(b.services.Dispatcher.Auths, auth)
+		}
+		b.modules = append(b.modules, instance)
+	}
+	b.modules = append(b.modules, transports...)
+	return nil
+}
+
+// Start returns once the stored partitions are open and the transports listen.
+// ctx bounds only the start. After a failure, nothing is left running.
+func (b *Broker) Start(ctx context.Context) error {
+	b.lifecycle.Lock()
+	defer b.lifecycle.Unlock()
+	if b.used {
+		return errors.New("a broker starts only once; make another with New")
+	}
+	b.used = true
+	err := b.start(ctx)
+	if err != nil {
+		// ctx may be done, and nothing has clients to wait for.
+		err = errors.Join(err, b.stop(context.WithoutCancel(ctx)))
+	}
+	return err
+}
+
+func (b *Broker) start(ctx context.Context) error {
+	dispatcher := b.services.Dispatcher
+	segments, connections := machine.Descriptors()
+	shards := cmp.Or(int(b.config.Kernel.Shards), machine.Shards())
+	opened, err := store.Open(store.Config{
+		Dir: b.config.DataDir, Shards: shards, Descriptors: segments, OpenSegments: b.config.Kernel.OpenSegments,
+		Logger: b.services.Logger.Named("kernel"),
+	})
+	if err != nil {
+		return err
+	}
+	b.undo = append(b.undo, func(context.Context) error {
+		opened.Close()
+		return nil
+	})
+	dispatcher.Store, dispatcher.MaxClients, dispatcher.Groups = opened, connections, groups.New(opened.Catalog, dispatcher.Policy)
+	b.services.Metrics.AddKernel(opened.Kernel)
+	b.running.Store(&running{opened, time.Now(), shards})
+
+	built := make(chan struct{})
+	opened.Kernel.WhenBuilt(func() { close(built) })
+	select {
+	case <-built:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if err := sessions.EndOrphans(opened.NewCaller(), dispatcher.Auths); err != nil {
+		// Their leases will end them, and a full disk must not stop a start.
+		b.services.Logger.Warn("could not end the sessions of the last run", "error", err)
+	}
+	b.undo = append(b.undo, b.startUpkeep())
+	for _, instance := range b.modules {
+		b.undo = append(b.undo, instance.Stop)
+		if err := instance.Start(ctx); err != nil {
+			return err
+		}
+	}
+	b.services.Logger.Info("started", "version", version(), "data_dir", b.config.DataDir, "shards", shards, "partitions", opened.Catalog.View().PartitionCount)
+	return nil
+}
+
+// Stop answers the requests under way, saves everything and unlocks the data
+// directory. When ctx is done it waits for clients no longer, but still saves.
+// It is safe before Start and when repeated.
+func (b *Broker) Stop(ctx context.Context) error {
+	b.lifecycle.Lock()
+	defer b.lifecycle.Unlock()
+	b.used = true
+	return b.stop(ctx)
+}
+
+func (b *Broker) stop(ctx context.Context) (err error) {
+	for _, undo := range slices.Backward(b.undo) {
+		err = errors.Join(err, undo(ctx))
+	}
+	b.undo = nil
+	return err
+}

@@ -1,0 +1,98 @@
+// Package dispatch answers requests. It has the one table of commands, and the
+// one check of permissions, whichever module carried a request and in whichever
+// dialect.
+//
+// A request is handled in plain, waiting style on the goroutine that read it.
+// Just before it first waits, it yields the connection to another reader.
+//
+// The Dispatcher owns the list of clients, and a Client its session. All that
+// is durable belongs to the store.
+package dispatch
+
+import (
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/galgo-mq/galgo/broker/internal/groups"
+	"github.com/galgo-mq/galgo/broker/internal/metrics"
+	"github.com/galgo-mq/galgo/broker/internal/options"
+	"github.com/galgo-mq/galgo/broker/internal/retention"
+	"github.com/galgo-mq/galgo/broker/internal/sessions"
+	"github.com/galgo-mq/galgo/broker/internal/store"
+	"github.com/galgo-mq/galgo/sdk/wire"
+)
+
+// Node is what the broker knows of itself.
+type Node interface {
+	Version() string
+	Status() wire.NodeStatus
+	// Port returns that of a listener that speaks scheme, or 0.
+	Port(scheme string) uint16
+	// Stats fills in the figures of the process and its machine.
+	Stats(*wire.Stats)
+	// Snapshot returns a diagnostic ZIP file.
+	Snapshot(*wire.Snapshot) ([]byte, error)
+}
+
+// Dispatcher serves all of a broker's clients. Its fields are set before the first.
+type Dispatcher struct {
+	Store     *store.Store
+	Auths     sessions.Auths
+	Policy    *options.Policy
+	Groups    *groups.Coordinator
+	Retention *retention.Keeper
+	Metrics   *metrics.Registry
+	Logger    hclog.Logger
+	Node      Node
+	// MaxClients is what the descriptor limit leaves after storage.
+	MaxClients int
+
+	mu           sync.Mutex
+	clients      map[uint32]*Client
+	lastClientID uint32
+	turns        turns
+}
+
+// ErrTooManyClients means that a connection has to be turned away.
+var ErrTooManyClients = errors.New("too many connections for the limit on open files")
+
+// Connect admits a client, who must be closed.
+func (d *Dispatcher) Connect(origin Origin) (*Client, error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(d.clients) >= d.MaxClients {
+		return nil, ErrTooManyClients
+	}
+	if d.clients == nil {
+		d.clients = map[uint32]*Client{}
+	}
+	for d.lastClientID++; d.lastClientID == 0 || d.clients[d.lastClientID] != nil; {
+		d.lastClientID++
+	}
+	c := newClient(d, d.lastClientID, origin)
+	d.clients[c.id] = c
+	return c, nil
+}
+
+// ClientCount returns the number of open connections.
+func (d *Dispatcher) ClientCount() int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return len(d.clients)
+}
+
+func (d *Dispatcher) client(id uint32) *Client {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return d.clients[id]
+}
+
+func (d *Dispatcher) allClients() []*Client {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return slices.SortedFunc(maps.Values(d.clients), func(a, b *Client) int { return int(a.id) - int(b.id) })
+}

@@ -1,0 +1,154 @@
+package dispatch
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"github.com/galgo-mq/galgo/broker/internal/catalog"
+	"github.com/galgo-mq/galgo/broker/internal/options"
+	"github.com/galgo-mq/galgo/core"
+	"github.com/galgo-mq/galgo/sdk/wire"
+)
+
+// maxPartitionsAtOnce is the protocol's bound on one request.
+const maxPartitionsAtOnce = 1000
+
+// thisReplica is the id of a single node.
+const thisReplica = 0
+
+func getTopic(r *Request, _ *wire.TopicRef) error {
+	details := r.measureTopic(r.topic)
+	return r.respond(&details)
+}
+
+func listTopics(r *Request, _ *wire.Identifier) error {
+	list := wire.TopicList(r.describeStream(r.stream).Topics)
+	return r.respond(&list)
+}
+
+// describeTopic returns all but what the partitions hold.
+func (r *Request) describeTopic(topic *catalog.Topic, position uint64) wire.TopicDetails {
+	details := wire.TopicDetails{
+		Topic:      wire.Topic{ID: topic.Topic, CreatedAt: topic.CreatedAt, PartitionCount: uint32(len(topic.Partitions)), Name: topic.Name},
+		Partitions: make([]wire.Partition, len(topic.Partitions)),
+	}
+	details.Options, details.Derived = r.client.Policy.Report(wire.ScopeTopic, topic.Options, r.dialect)
+	replicas := []uint8{thisReplica}
+	for id, partition := range topic.Partitions {
+		details.Partitions[id] = wire.Partition{
+			ID: uint32(id), CreatedAt: partition.CreatedAt, Members: replicas, InSync: replicas,
+			Fence: wire.Fence{Incarnation: partition.Incarnation, MetadataOp: position},
+		}
+	}
+	return details
+}
+
+// measureTopic counts a partition that is not open, or cannot be, as empty.
+func (r *Request) measureTopic(topic *catalog.Topic) wire.TopicDetails {
+	details := r.describeTopic(topic, r.caller.Catalog.Position())
+	for i := range details.Partitions {
+		partition := &details.Partitions[i]
+		plan, err := r.caller.Glance(topic.Key(partition.ID))
+		if partition.Segments = 1; err != nil {
+			continue
+		}
+		segments, bytes := plan.View.Extent(plan.Start)
+		partition.Segments, partition.Bytes = uint32(max(segments, 1)), bytes
+		partition.Messages, partition.CurrentOffset = plan.End-plan.Start, currentOffset(plan)
+		details.Bytes += partition.Bytes
+		details.Messages += partition.Messages
+	}
+	return details
+}
+
+// currentOffset is that of the newest message, and 0 if there never was one.
+func currentOffset(plan *core.Plan) uint64 { return max(plan.End, 1) - 1 }
+
+func createTopic(r *Request, body *wire.CreateTopic) error {
+	if body.Partitions > maxPartitionsAtOnce {
+		return wire.StatusTooManyPartitions
+	}
+	values, err := r.client.Policy.Create(wire.ScopeTopic, body.Options)
+	if err != nil {
+		return err
+	}
+	return r.commit(catalog.Command{CreateTopic: &catalog.CreateTopic{Target: r.target(), Name: body.Name, Partitions: body.Partitions, Options: values}})
+}
+
+// showCreatedTopic goes by the request and its receipt alone, so that a repeat
+// gets the same reply whatever has become of the topic.
+func showCreatedTopic(r *Request, body *wire.CreateTopic, created catalog.Outcome) error {
+	values, _ := r.client.Policy.Create(wire.ScopeTopic, body.Options) // they passed the first time
+	details := r.describeTopic(&catalog.Topic{
+		Target: catalog.Target{Topic: uint32(created.ID)}, Name: body.Name, CreatedAt: created.Time, Options: values,
+		Partitions: slices.Repeat([]catalog.Partition{{Incarnation: created.Incarnation, CreatedAt: created.Time}}, int(body.Partitions)),
+	}, created.Op)
+	return r.respond(&details)
+}
+
+func updateTopic(r *Request, body *wire.UpdateTopic) error {
+	return r.updateTarget(&wire.Update{Scope: wire.ScopeTopic, Set: body.Options}, body.Name)
+}
+
+func update(r *Request, body *wire.Update) error {
+	if body.Scope != wire.ScopeUser {
+		return r.updateTarget(body, "")
+	}
+	patch, err := r.client.Policy.Update(body, nil, r.dialect)
+	if err != nil {
+		return err
+	}
+	return r.updateUser(body.User, patch.Name, patch.Status)
+}
+
+// updateTarget updates a stream or a topic. In 0.11 the name is not an option.
+func (r *Request) updateTarget(body *wire.Update, name string) error {
+	var current options.Values
+	if r.topic != nil {
+		current = r.topic.Options
+	}
+	patch, err := r.client.Policy.Update(body, current, r.dialect)
+	if err != nil {
+		return err
+	}
+	return r.commit(catalog.Command{Update: &catalog.Update{Target: r.target(), Name: cmp.Or(name, patch.Name), Options: patch.Values}})
+}
+
+func describeOptions(r *Request, scope *wire.Scope) error {
+	specs := r.client.Policy.Describe(*scope, r.dialect)
+	return r.respond(&specs)
+}
+
+func createPartitions(r *Request, body *wire.Resize) error { return r.resize(body.Count, +1) }
+func deletePartitions(r *Request, body *wire.Resize) error { return r.resize(body.Count, -1) }
+
+func (r *Request) resize(count uint32, sign int) error {
+	if count == 0 || count > maxPartitionsAtOnce {
+		return wire.StatusTooManyPartitions
+	}
+	return r.commit(catalog.Command{Resize: &catalog.Resize{Target: r.target(), By: sign * int(count)}})
+}
+
+func settleResize(r *Request, _ *wire.Resize, _ catalog.Outcome) error {
+	if r.caller.Fence(); r.topic != nil {
+		for _, group := range r.topic.Groups {
+			r.client.Groups.Settle(r.caller, r.topic.GroupTarget(group))
+		}
+	}
+	return nil
+}
+
+func deleteSegments(r *Request, body *wire.DeleteSegments) error {
+	if !r.topic.Has(body.Partition) {
+		return wire.StatusPartitionNotFound
+	}
+	err := r.client.Retention.DeleteSegments(r.caller, r.topic, body.Partition, body.Count, r.identity())
+	if errors.Is(err, wire.StatusWrongIncarnation) && r.dialect != wire.V011 {
+		return wire.StatusPartitionChanged
+	}
+	if err == nil {
+		r.commitAt(r.caller.Catalog.Position()) // clients take this reply for a catalog write's
+	}
+	return err
+}

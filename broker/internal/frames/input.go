@@ -1,0 +1,94 @@
+package frames
+
+import (
+	"errors"
+	"io"
+	"net"
+	"sync/atomic"
+
+	"github.com/galgo-mq/galgo/internal/bufpool"
+	"github.com/galgo-mq/galgo/sdk/wire"
+)
+
+const (
+	// bufferSize lets a small request arrive in one read.
+	bufferSize = 8 << 10
+	// firstStep is how much is allocated for a body before any of it has come.
+	firstStep = 64 << 10
+)
+
+// input reads frames from a socket.
+type input struct {
+	server *Server
+	socket net.Conn
+	// acknowledge has the kernel confirm what has come, without its usual delay.
+	// A client under Nagle's rule holds back the end of its frame until then.
+	acknowledge func()
+	// waitingSince is the sweep at which it began to wait in the middle of a frame.
+	waitingSince atomic.Int64
+
+	buffer     [bufferSize]byte
+	start, end int
+	// largest is the size of the largest body that the client has delivered.
+	largest int
+}
+
+func (in *input) init(server *Server, socket net.Conn) {
+	in.server, in.socket, in.acknowledge = server, socket, quickAcknowledger(socket)
+}
+
+// readHeader returns bytes that are valid until the next read.
+func (in *input) readHeader() ([]byte, error) {
+	if in.end-in.start < wire.HeaderSize {
+		in.start, in.end = 0, copy(in.buffer[:], in.buffer[in.start:in.end])
+	}
+	for in.end-in.start < wire.HeaderSize {
+		read := in.readRest
+		if in.end == 0 {
+			read = in.socket.Read
+		}
+		n, err := read(in.buffer[in.end:])
+		if in.end += n; err != nil && in.end < wire.HeaderSize {
+			return nil, err
+		}
+	}
+	in.start += wire.HeaderSize
+	return in.buffer[in.start-wire.HeaderSize : in.start], nil
+}
+
+// readRest reads in the middle of a frame.
+func (in *input) readRest(into []byte) (int, error) {
+	in.acknowledge()
+	in.waitingSince.Store(in.server.now.Load())
+	n, err := in.socket.Read(into)
+	if in.waitingSince.Store(0); errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return n, err
+}
+
+// readBody takes a header's word only for twice what the client has proved, by
+// this body or an earlier one.
+func (in *input) readBody(x *exchange, size int) error {
+	for filled := 0; filled < size; {
+		room := min(size, max(firstStep, 2*in.largest, 2*filled))
+		if room > bufferSize {
+			in.server.budget.charge(x, room)
+		}
+		if x.body == nil {
+			x.body = bufpool.Get(room)
+		} else {
+			x.body = x.body.Extend(room - filled)
+		}
+		x.Body = x.body.Bytes
+		n := copy(x.Body[filled:], in.buffer[in.start:in.end])
+		for in.start, filled = in.start+n, filled+n; filled < room; {
+			n, err := in.readRest(x.Body[filled:])
+			if filled += n; err != nil && filled < size {
+				return err
+			}
+		}
+	}
+	in.largest = max(in.largest, size)
+	return nil
+}

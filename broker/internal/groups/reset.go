@@ -1,0 +1,123 @@
+package groups
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/galgo-mq/galgo/broker/internal/catalog"
+	"github.com/galgo-mq/galgo/broker/internal/store"
+	"github.com/galgo-mq/galgo/core"
+	"github.com/galgo-mq/galgo/sdk/wire"
+)
+
+// Lag returns a group's place in every partition.
+func Lag(caller *store.Caller, topic *catalog.Topic, group *catalog.Group) (wire.GroupLag, error) {
+	lag := wire.GroupLag{Partitions: make([]wire.PartitionLag, len(topic.Partitions))}
+	for partition := range uint32(len(topic.Partitions)) {
+		plan, err := caller.Plan(topic.Key(partition), Consumer(group.ID))
+		if err != nil {
+			return lag, retriable(err)
+		}
+		lag.Partitions[partition] = lagAt(group, plan, plan.Stored.Next())
+	}
+	return lag, nil
+}
+
+func lagAt(group *catalog.Group, plan *core.Plan, next uint64) wire.PartitionLag {
+	lag := wire.PartitionLag{
+		Partition: plan.Key.Partition, Start: plan.Start, End: plan.End, Next: next,
+		Lag: plan.End - min(max(next, plan.Start), plan.End),
+	}
+	if member, owned := group.Member(group.Owner(lag.Partition).Session); owned {
+		lag.Member = &member.ID
+	}
+	return lag
+}
+
+// retriable hides an incarnation that the client never named.
+func retriable(err error) error {
+	if errors.Is(err, wire.StatusWrongIncarnation) {
+		return wire.StatusNotAccepted
+	}
+	return err
+}
+
+// Reset moves a group's offsets and fences its members. It returns the new
+// place of each partition that it moved.
+func (c *Coordinator) Reset(caller *store.Caller, topic *catalog.Topic, group *catalog.Group, reset *wire.ResetGroup) (wire.GroupLag, error) {
+	partitions := slices.Compact(slices.Sorted(slices.Values(reset.Partitions)))
+	if len(partitions) == 0 {
+		for partition := range uint32(len(topic.Partitions)) {
+			partitions = append(partitions, partition)
+		}
+	}
+	lag, begin := wire.GroupLag{Partitions: []wire.PartitionLag{}}, catalog.BeginReset{GroupTarget: topic.GroupTarget(group)}
+	for _, partition := range partitions {
+		if !topic.Has(partition) {
+			return lag, wire.StatusPartitionNotFound
+		}
+		plan, err := caller.Plan(topic.Key(partition), Consumer(group.ID))
+		if err != nil {
+			return lag, retriable(err)
+		}
+		next, err := locate(plan, reset)
+		if err != nil {
+			return lag, err
+		}
+		lag.Partitions = append(lag.Partitions, lagAt(group, plan, next))
+		begin.Places = append(begin.Places, catalog.Place{Partition: partition, Incarnation: plan.Key.Incarnation, Next: next})
+	}
+	if reset.DryRun {
+		return lag, nil
+	}
+	outcome, err := caller.Commit(&catalog.Command{BeginReset: &begin})
+	if err = errors.Join(err, outcome.Err()); err != nil {
+		return lag, err
+	}
+	if c.finishReset(caller, begin.GroupTarget, outcome.Op) != nil {
+		return lag, wire.StatusOutcomeUnknown // Tend will finish it
+	}
+	return lag, nil
+}
+
+func locate(plan *core.Plan, reset *wire.ResetGroup) (uint64, error) {
+	switch {
+	case reset.To == wire.ResetToStart:
+		return plan.Start, nil
+	case reset.To == wire.ResetToEnd:
+		return plan.End, nil
+	case reset.To == wire.ResetToOffset:
+		return min(max(reset.Offset, plan.Start), plan.End), nil
+	case reset.To == wire.ResetToTime && !reset.Time.IsZero():
+		return plan.View.OffsetAt(plan.Start, uint64(max(reset.Time.UnixMicro(), 0)))
+	}
+	return 0, wire.StatusInvalidCommand
+}
+
+// finishReset writes the offsets of the reset that began at op, unless it is over.
+func (c *Coordinator) finishReset(caller *store.Caller, target catalog.GroupTarget, op uint64) error {
+	c.resetting.Lock()
+	defer c.resetting.Unlock()
+	topic, group, status := caller.Catalog.View().FindGroup(target)
+	if status != wire.StatusOK || group.Reset == nil || group.Reset.Op != op {
+		return nil
+	}
+	for _, place := range group.Reset.Places {
+		if !topic.Has(place.Partition) || topic.Key(place.Partition).Incarnation != place.Incarnation {
+			continue // a purge came after the reset, and wins
+		}
+		if err := c.Claim(caller, topic, place.Partition, group.ID, op); err != nil {
+			return err
+		}
+		move := core.StoreOffset{Consumer: Consumer(group.ID), Generation: op, Unchecked: true}
+		move.Key, move.Sync = topic.Key(place.Partition), true
+		if place.Next > 0 {
+			move.To = core.Stored{Exists: true, Offset: place.Next - 1}
+		}
+		if err := caller.Do(&move, &move.Call); err != nil && !errors.Is(err, wire.StatusOffsetNotFound) {
+			return err
+		}
+	}
+	_, err := caller.Commit(&catalog.Command{EndReset: &catalog.EndReset{GroupTarget: target, Op: op}})
+	return err
+}

@@ -1,0 +1,34 @@
+// Package machine tells what the process may use, and what it is using.
+package machine
+
+import (
+	"math"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+)
+
+// Shards returns one for each usable CPU, on whichever NUMA node. The runtime
+// has already weighed the affinity mask and the cgroup's quota.
+func Shards() int { return shardsFor(runtime.NumCPU(), runtime.GOMAXPROCS(0)) }
+
+// shardsFor gives several CPUs at least two, so that one slow write to the disk
+// does not hold up every partition.
+func shardsFor(cpus, usable int) int { return min(cpus, max(usable, 2), 1024) }
+
+// Descriptors divides the limit on open files between segments and connections.
+func Descriptors() (segments, connections int) { return divideDescriptors(descriptorLimit()) }
+
+func divideDescriptors(limit uint64) (segments, connections int) {
+	total := int(min(limit, math.MaxInt32))
+	// The rest is for listeners, logs, modules, and files that are open only briefly.
+	return total / 2, total - total/2 - min(total/4, 256)
+}
+
+func descriptorLimit() uint64 {
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) != nil {
+		return 1024
+	}
+	return limit.Cur
+}

@@ -1,0 +1,163 @@
+// Package retention decides which segments a partition gives up. Each sweep
+// derives everything afresh from the catalog and the logs.
+//
+// Only whole segments go, oldest first, and no stored offset holds one back.
+// The active segment is sealed early when that is the only way to meet a limit.
+package retention
+
+import (
+	"context"
+	"strconv"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/galgo-mq/galgo/broker/internal/catalog"
+	"github.com/galgo-mq/galgo/broker/internal/metrics"
+	"github.com/galgo-mq/galgo/broker/internal/store"
+	"github.com/galgo-mq/galgo/config"
+	"github.com/galgo-mq/galgo/core"
+	"github.com/galgo-mq/galgo/sdk/wire"
+)
+
+// Keeper trims partitions, and reports the consumers that lose messages by it.
+type Keeper struct {
+	Logger  hclog.Logger
+	Metrics *metrics.Registry
+
+	sweeps uint64
+}
+
+// Interval is the time between sweeps.
+const Interval = time.Second
+
+// expiryIsDue spaces out the checks of age, which read the disk: a hundredth of
+// the expiry apart, and at most a minute.
+func (k *Keeper) expiryIsDue(topic *catalog.Topic) bool {
+	expiry := topic.Options.Expiry()
+	period := min(uint64(expiry)/100/uint64(Interval.Microseconds())+1, uint64(time.Minute/Interval))
+	return expiry != config.Unlimited && (k.sweeps+topic.TopicIncarnation)%period == 0
+}
+
+// Sweep applies every topic's limits. One goroutine calls it, and what fails is
+// left to a later sweep.
+func (k *Keeper) Sweep(ctx context.Context, caller *store.Caller) {
+	k.sweeps++
+	for topic := range caller.Catalog.View().Topics() {
+		byAge := k.expiryIsDue(topic)
+		if !byAge && topic.Options.MaxSize() == config.Unlimited {
+			continue
+		}
+		for partition := range uint32(len(topic.Partitions)) {
+			plan, err := caller.Glance(topic.Key(partition))
+			if ctx.Err() != nil {
+				return
+			}
+			if err != nil || plan.Start == plan.End {
+				continue
+			}
+			if trim := limit(topic, plan, byAge); trim.Roll || trim.Below > plan.Start {
+				_ = k.trim(caller, topic, &trim)
+			}
+		}
+	}
+}
+
+// limit returns the trim that brings a partition within its topic's limits.
+func limit(topic *catalog.Topic, plan *core.Plan, byAge bool) core.Trim {
+	expiredBelow := plan.Start
+	if byAge {
+		expiredBelow = firstUnexpired(plan, topic.Options.Expiry())
+	}
+	share := uint64(topic.Options.MaxSize()) / uint64(len(topic.Partitions))
+	_, bytes := plan.View.Extent(plan.Start)
+
+	trim := core.Trim{Below: plan.Start}
+	trim.Key = plan.Key
+	for segment := range plan.View.Spans(plan.Start) {
+		// A size limit never takes the newest messages.
+		tooLarge := bytes > share && segment.Next < plan.End
+		if segment.Next > expiredBelow && !tooLarge {
+			// Once sealed it stops growing, and so can go in its turn. Segments of
+			// a quarter of the share keep a full partition from dropping it all at once.
+			trim.Roll = segment.Active && segment.First < segment.Next && (segment.First < expiredBelow || segment.Bytes > share/4)
+			break
+		}
+		trim.Below, bytes = max(trim.Below, segment.Next), bytes-segment.Bytes
+		trim.Roll = segment.Active && segment.First < segment.Next
+	}
+	return trim
+}
+
+func firstUnexpired(plan *core.Plan, expiry config.Expiry) uint64 {
+	now := uint64(time.Now().UnixMicro())
+	if uint64(expiry) >= now {
+		return plan.Start
+	}
+	cutoff := now - uint64(expiry) + 1
+	if offset, err := plan.View.OffsetAt(plan.Start, cutoff); err == nil {
+		return offset
+	}
+	// Damage must not stop retention, so fall back on when each segment ended.
+	offset := plan.Start
+	for segment := range plan.View.Spans(plan.Start) {
+		if segment.LastTime < cutoff {
+			offset = segment.Next
+		}
+	}
+	return offset
+}
+
+// DeleteSegments drops a partition's oldest sealed segments that hold messages.
+func (k *Keeper) DeleteSegments(caller *store.Caller, topic *catalog.Topic, partition, count uint32, by core.Identity) error {
+	plan, err := caller.Plan(topic.Key(partition), core.Consumer{})
+	if err != nil {
+		return err
+	}
+	trim := core.Trim{Below: plan.Start}
+	trim.Key, trim.Identity, trim.Sync = plan.Key, by, true
+	for segment := range plan.View.Spans(plan.Start) {
+		if count == 0 || segment.Active && !segment.Full(topic.Options.SegmentSize()) {
+			break
+		}
+		if segment.Next > trim.Below {
+			trim.Below, trim.Roll, count = segment.Next, segment.Active, count-1
+		}
+	}
+	return k.trim(caller, topic, &trim)
+}
+
+func (k *Keeper) trim(caller *store.Caller, topic *catalog.Topic, trim *core.Trim) error {
+	if err := caller.Do(trim, &trim.Call); err != nil {
+		return err
+	}
+	stream, _, status := caller.Catalog.View().Find(topic.Target)
+	if status != wire.StatusOK {
+		return nil
+	}
+	for _, behind := range trim.Overtaken {
+		consumer := describe(topic, behind.Consumer)
+		if consumer == "" {
+			continue
+		}
+		k.Metrics.Overtaken(stream.Name, topic.Name, consumer, behind.Lost)
+		if behind.First {
+			k.Logger.Warn("dropped messages that a consumer had not read", "stream", stream.Name, "topic", topic.Name,
+				"partition", trim.Key.Partition, "consumer", consumer, "messages", behind.Lost)
+		}
+	}
+	return nil
+}
+
+// describe returns "" for offsets that no reader here goes by.
+func describe(topic *catalog.Topic, consumer core.Consumer) string {
+	switch group := topic.Group(wire.Identifier{ID: consumer.ID}); {
+	case !consumer.Group && consumer.Name != "":
+		return consumer.Name
+	case !consumer.Group:
+		return strconv.FormatUint(uint64(consumer.ID), 10)
+	case group != nil && consumer.Name == "":
+		return "group " + group.Name
+	}
+	return ""
+}

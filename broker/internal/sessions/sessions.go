@@ -1,0 +1,104 @@
+// Package sessions opens, finds and expires sessions. They live in the catalog;
+// only their leases are in this package's memory, and a start renews them all.
+package sessions
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+
+	"github.com/galgo-mq/galgo/broker/internal/catalog"
+	"github.com/galgo-mq/galgo/broker/internal/store"
+	"github.com/galgo-mq/galgo/sdk/module"
+	"github.com/galgo-mq/galgo/sdk/wire"
+)
+
+// Auth is an instance of an auth module.
+type Auth struct {
+	ID string
+	module.Authenticator
+}
+
+// Auths are asked in order.
+type Auths []Auth
+
+// Authenticate returns who holds a credential, and which instance says so.
+func (auths Auths) Authenticate(ctx context.Context, credential module.Credential) (module.Principal, string, error) {
+	for _, auth := range auths {
+		if principal, err := auth.Authenticate(ctx, credential); !errors.Is(err, module.ErrNotMine) {
+			return principal, auth.ID, err
+		}
+	}
+	return module.Principal{}, "", module.ErrBadCredential
+}
+
+// UserManager returns the first instance that keeps users, or nil.
+func (auths Auths) UserManager() (module.UserManager, string) {
+	for _, auth := range auths {
+		if users, keeps := auth.Authenticator.(module.UserManager); keeps {
+			return users, auth.ID
+		}
+	}
+	return nil, ""
+}
+
+// maxLoginAttempts bounds how often revocations may overtake one login.
+const maxLoginAttempts = 4
+
+// Login opens a session. With no bind secret, it is to end with its connection.
+func (auths Auths) Login(ctx context.Context, c *store.Caller, credential module.Credential, client wire.ClientID, secret *wire.BindSecret) (*catalog.Session, error) {
+	login := catalog.Login{Client: client[:]}
+	if secret != nil {
+		login.SecretHash = hash(secret)
+	}
+	for range maxLoginAttempts {
+		login.CheckedAt = c.Catalog.Position()
+		principal, auth, err := auths.Authenticate(ctx, credential)
+		if err != nil {
+			return nil, err
+		}
+		login.Principal, login.Auth = catalog.PrincipalOf(principal), auth
+		outcome, err := c.Commit(&catalog.Command{Login: &login})
+		switch {
+		case err != nil:
+			return nil, err
+		case outcome.Status == wire.StatusWrongSession:
+			return nil, outcome.Status
+		}
+		if session := c.Catalog.Session(outcome.ID); session != nil {
+			session.Connected.Store(true)
+			return session, nil
+		}
+	}
+	return nil, wire.StatusNotAccepted
+}
+
+func hash(secret *wire.BindSecret) []byte {
+	sum := sha256.Sum256(secret[:])
+	return sum[:]
+}
+
+// Bind finds the session that a further connection asks for.
+func Bind(known *catalog.Catalog, bind *wire.Bind) (*catalog.Session, error) {
+	behind := max(bind.Watermark, bind.Session) > known.Position()
+	session := known.SessionOf(bind.Client)
+	switch {
+	case session == nil && bind.Session == 0:
+		return nil, wire.StatusNotAccepted // its login may be on its way
+	case session == nil, subtle.ConstantTimeCompare(session.SecretHash, hash(&bind.BindSecret)) == 0:
+		// A single node is never behind: a client that has seen more knew other data.
+		return nil, wire.StatusUnauthenticated
+	case behind:
+		return nil, wire.StatusNotAccepted
+	case bind.Session != 0 && bind.Session != session.Number:
+		return nil, wire.StatusWrongSession
+	}
+	return session, nil
+}
+
+// End ends sessions, and returns the position of that.
+func End(c *store.Caller, reason wire.EvictionReason, numbers ...uint64) (uint64, error) {
+	outcome, err := c.Commit(&catalog.Command{EndSessions: &catalog.EndSessions{Numbers: numbers, Reason: reason}})
+	return outcome.Op, err
+}

@@ -1,0 +1,68 @@
+package broker
+
+import (
+	"fmt"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/galgo-mq/galgo/broker/internal/machine"
+	"github.com/galgo-mq/galgo/sdk/wire"
+)
+
+// Status describes the broker, and says where its transports listen.
+func (b *Broker) Status() wire.NodeStatus {
+	status := wire.NodeStatus{
+		Version: version(), DataDir: b.config.DataDir, Problems: []string{},
+		Connections: b.services.Dispatcher.ClientCount(), Metrics: b.services.Metrics.Values(),
+	}
+	for _, instance := range b.modules {
+		status.Modules = append(status.Modules, instance.Status())
+	}
+	if run := b.running.Load(); run != nil {
+		view := run.Catalog.View()
+		status.StartedAt, status.Shards, status.Sessions = run.since, run.shards, len(run.Catalog.Sessions())
+		status.Streams, status.Partitions = view.Streams.Len(), view.PartitionCount
+		for stream := range view.Streams.All() {
+			status.Topics += stream.Topics.Len()
+		}
+		status.Problems = append(status.Problems, run.Kernel.Problems()...)
+	}
+	return status
+}
+
+// version is that of Galgo's module, also in a program that embeds it.
+var version = sync.OnceValue(func() string {
+	if build, known := debug.ReadBuildInfo(); known {
+		for _, module := range append(build.Deps, &build.Main) {
+			if module.Path == "github.com/galgo-mq/galgo" && strings.HasPrefix(module.Version, "v") {
+				return module.Version[1:]
+			}
+		}
+	}
+	return "0.0.0-devel"
+})
+
+// node is what requests may ask of a started broker. It keeps that out of Broker's API.
+type node struct{ *Broker }
+
+func (node) Version() string { return version() }
+
+func (n node) Port(scheme string) uint16 {
+	for _, instance := range n.modules {
+		if port := instance.Port(scheme); port != 0 {
+			return port
+		}
+	}
+	return 0
+}
+
+func (n node) Stats(stats *wire.Stats) {
+	machine.Measure(stats, n.config.DataDir)
+	since := n.running.Load().since
+	stats.StartTime, stats.RunTime = uint64(since.UnixMicro()), uint64(time.Since(since).Microseconds())
+	var major, minor, patch uint32
+	_, _ = fmt.Sscanf(version(), "%d.%d.%d", &major, &minor, &patch) // 0 means unknown
+	stats.ServerVersion, stats.ServerSemver = version(), major*1_000_000+minor*1_000+patch
+}
