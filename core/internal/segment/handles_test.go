@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -194,7 +195,13 @@ func TestAtTheBudgetAReadOrARollIsRefusedAndLaterWorks(t *testing.T) {
 // A memfs file fails a read once it is closed, so a reference that is given
 // back too early shows as an error.
 func TestConcurrentReadersKeepTheBudgetWhileLogsRollTrimAndRest(t *testing.T) {
-	const readers, budget, reads = 8, 40, 6000
+	for _, budget := range []int64{5, 64} {
+		t.Run(fmt.Sprint("budget ", budget), func(t *testing.T) { raceReaders(t, budget) })
+	}
+}
+
+func raceReaders(t *testing.T, budget int64) {
+	const readers, reads = 8, 4000
 	logs := logsOnRistretto(t, 3, 40, 8, budget)
 	type plan struct {
 		view     segment.View
@@ -209,6 +216,8 @@ func TestConcurrentReadersKeepTheBudgetWhileLogsRollTrimAndRest(t *testing.T) {
 	logs[0].disk.SetFault(func(op memfs.Op) error {
 		switch {
 		case !strings.HasSuffix(op.Path, ".log"):
+		case op.Kind == memfs.Read:
+			runtime.Gosched() // so that reads overlap on any number of cores
 		case op.Kind == memfs.Close:
 			segmentsOpen.Add(-1)
 		case (op.Kind == memfs.Open || op.Kind == memfs.Create) && segmentsOpen.Add(1) > budget:
@@ -217,6 +226,7 @@ func TestConcurrentReadersKeepTheBudgetWhileLogsRollTrimAndRest(t *testing.T) {
 		return nil
 	})
 
+	scarce := func(err error) bool { return budget < readers && errors.Is(err, segment.ErrNoDescriptor) }
 	var group sync.WaitGroup
 	turns := make(chan struct{}, 1)
 	for reader := range uint64(readers) {
@@ -227,7 +237,7 @@ func TestConcurrentReadersKeepTheBudgetWhileLogsRollTrimAndRest(t *testing.T) {
 				p := current.Load()
 				offset := p.start + rng.IntN(len(p.messages)-p.start)
 				got, err := readView(p.view, uint64(offset), 3)
-				if errors.Is(err, segment.ErrGone) && offset < current.Load().start {
+				if errors.Is(err, segment.ErrGone) && offset < current.Load().start || scarce(err) {
 					continue
 				}
 				if err != nil || len(got) == 0 || !slices.Equal(got, p.messages[offset:offset+len(got)]) {
@@ -248,10 +258,15 @@ func TestConcurrentReadersKeepTheBudgetWhileLogsRollTrimAndRest(t *testing.T) {
 		if turn%7 == 0 {
 			f.log.Rest()
 		}
-		f.send(1, 2, 0)
+		if err := f.trySend(2, 0); !scarce(err) {
+			f.check(err)
+		}
 		f.sync()
 		start := len(f.messages) - 80
 		current.Store(&plan{f.view(), start, f.messages})
 		f.save(uint64(start))
+	}
+	if turn == 0 {
+		t.Error("no read succeeded")
 	}
 }

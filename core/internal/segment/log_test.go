@@ -13,6 +13,7 @@ import (
 	"github.com/galgo-mq/galgo/core/internal/segment"
 	"github.com/galgo-mq/galgo/internal/sim/memfs"
 	"github.com/galgo-mq/galgo/internal/sim/rig"
+	"github.com/galgo-mq/galgo/internal/vfs"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
@@ -149,31 +150,56 @@ func TestASyncThatBeganBeforeATruncationProvesNothingAfterIt(t *testing.T) {
 // The new records have the sizes of the old, so an old one that came back
 // would fit behind them.
 func TestRecordsDroppedByAnInterruptedCutNeverComeBack(t *testing.T) {
-	for _, segmentSize := range []int64{1, 1 << 20} {
-		for step, interrupted := 0, true; interrupted; step++ {
-			f := newFixture(t, segmentSize)
-			f.send(3, 1, 0)
-			f.sync()
-			reached := failFrom(f.disk, step)
-			if err := f.log.Truncate(f.marks[1]); err != nil && !errors.Is(err, segment.ErrBroken) {
-				t.Fatalf("a failed truncation gave %v", err)
-			}
-			interrupted = reached()
-			f.check(f.openOn(f.disk.Kill()))
-			kept := f.log.End().Index
-			f.forgetAfter(kept)
-			f.term = 2
-			f.send(1, 1, 0)
-			for seed := range uint64(40) {
-				cut, err := f.on(f.disk.PowerCut(rand.New(rand.NewPCG(seed, 0))))
-				f.check(err)
-				if end := cut.log.End().Index; end < kept || end > kept+1 {
-					t.Fatalf("step %d, seed %d: %d records kept and one added, and the log has %d", step, seed, kept, end)
-				}
-				cut.forgetAfter(cut.log.End().Index)
-				cut.expectAll()
+	truncate := func(f *fixture, step int) (reached func() bool) {
+		reached = failFrom(f.disk, step)
+		if err := f.log.Truncate(f.marks[1]); err != nil && !errors.Is(err, segment.ErrBroken) {
+			t.Fatalf("a failed truncation gave %v", err)
+		}
+		return reached
+	}
+	dropTornTail := func(f *fixture, step int) (reached func() bool) {
+		logs := f.paths(".log")
+		path := logs[len(logs)/2]
+		content := f.content(path)
+		content[f.marks[2].Pos-1]++
+		f.check(vfs.ReplaceFile(f.disk, path, content))
+		reached = failFrom(f.disk, step)
+		if err := f.open(); err != nil && !errors.Is(err, errDiskFault) {
+			t.Fatalf("opening gave %v", err)
+		}
+		return reached
+	}
+	for _, cut := range []func(*fixture, int) func() bool{truncate, dropTornTail} {
+		for _, segmentSize := range []int64{1, 1 << 20} {
+			for step, interrupted := 0, true; interrupted; step++ {
+				f := newFixture(t, segmentSize)
+				f.send(1, 1, 0)
+				f.restart()
+				f.send(2, 1, 0)
+				f.sync()
+				interrupted = cut(f, step)()
+				f.check(f.openOn(f.disk.Kill()))
+				f.expectNothingBehindANewRecord()
 			}
 		}
+	}
+}
+
+func (f *fixture) expectNothingBehindANewRecord() {
+	f.t.Helper()
+	kept := f.log.End().Index
+	f.forgetAfter(kept)
+	f.term++
+	f.send(1, 1, 0)
+	for seed := range uint64(40) {
+		cut, err := f.on(f.disk.PowerCut(rand.New(rand.NewPCG(seed, 0))))
+		f.check(err)
+		end := cut.log.End().Index
+		if end < kept || end > kept+1 {
+			f.t.Fatalf("seed %d: %d records kept and one added, and the log has %d", seed, kept, end)
+		}
+		cut.forgetAfter(end)
+		cut.expectAll()
 	}
 }
 
