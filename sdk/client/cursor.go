@@ -117,8 +117,9 @@ func (c *Consumer) seek(ctx context.Context, cur *cursor) error {
 		}
 		if len(c.result.Messages) > 0 {
 			cur.next = c.result.Messages[0].Offset
-		} else if from.kind == wire.FromTime {
-			// Not one further, as 0 may mean empty. notBefore hides the message.
+		} else {
+			// Not one further, as 0 may mean empty. notBefore hides the message, or
+			// else a trim or a repair has taken it.
 			cur.next = c.result.CurrentOffset
 		}
 	}
