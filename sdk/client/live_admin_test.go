@@ -78,8 +78,8 @@ func TestLiveRefusalsMatchTheirStatus(t *testing.T) {
 		wire.StatusUnknownOption:         {c.UpdateTopic(ctx, "s", "t", map[string]string{"colour": "red"})},
 		wire.StatusOptionNotUpdatable:    {c.UpdateTopic(ctx, "s", "t", map[string]string{"segment_size": "1MiB"})},
 		wire.StatusInvalidPassword:       {errorOf(c.CreateUser(ctx, wire.CreateUser{Name: "alice"}))},
-		wire.StatusInvalidCredentials:    {l.connect(client.Credentials("alice", "wrong")).Ping(ctx)},
-		wire.StatusInvalidToken:          {l.connect(client.Token("wrong")).Ping(ctx)},
+		wire.StatusInvalidCredentials:    {l.Client(client.Credentials("alice", "wrong")).Ping(ctx)},
+		wire.StatusInvalidToken:          {l.Client(client.Token("wrong")).Ping(ctx)},
 	} {
 		for _, err := range errs {
 			wantError(t, err, want, client.ErrRejected)
@@ -92,7 +92,7 @@ func TestLiveUsersAndTokens(t *testing.T) {
 	c, ctx := l.admin, l.ctx
 	get(c.CreateStream(ctx, "other"))
 	created := get(c.CreateUser(ctx, wire.CreateUser{Name: "alice", Password: "first"}))
-	alice := l.connect(client.Credentials("alice", "first"))
+	alice := l.Client(client.Credentials("alice", "first"))
 	wantError(t, errorOf(send(ctx, alice, "a")), wire.StatusUnauthorized, client.ErrRejected)
 
 	first := wire.StreamPermissions{ID: 0, Topics: []wire.TopicPermissions{{ID: 0, Rights: wire.SendMessages}}}
@@ -103,7 +103,7 @@ func TestLiveUsersAndTokens(t *testing.T) {
 	}
 	get(send(ctx, alice, "a"))
 
-	byToken := l.connect(client.Token(get(alice.CreateToken(ctx, "build", time.Hour))))
+	byToken := l.Client(client.Token(get(alice.CreateToken(ctx, "build", time.Hour))))
 	wantEqual(t, "the token's user", get(byToken.Me(ctx)).UserID, created.ID)
 	wantEqual(t, "hours left", math.Round(time.Until(time.UnixMicro(int64(get(alice.Tokens(ctx))[0].ExpiresAt))).Hours()), 1)
 	must(alice.DeleteToken(ctx, "build"))
@@ -138,7 +138,7 @@ func TestLiveDiagnostics(t *testing.T) {
 func TestLiveCloseLogsOut(t *testing.T) {
 	l := startLive(t, 1)
 	before := get(l.admin.Status(l.ctx)).Sessions
-	whole, broken := l.connect(), l.connect((&lossy{command: wire.CommandResetGroup, every: 2}).option())
+	whole, broken := l.Client(), l.Client((&lossy{command: wire.CommandResetGroup, every: 2}).option(l))
 	must(whole.Ping(l.ctx))
 	// A reset is not tried again, so this leaves the connection broken.
 	wantError(t, errorOf(broken.ResetGroup(l.ctx, "s", "t", "g", client.GroupReset{To: wire.ResetToEnd})), client.ErrOutcomeUnknown)
@@ -153,7 +153,7 @@ func TestLiveLostCatalogReplies(t *testing.T) {
 	losing := func(command wire.Command) *client.Client {
 		way := &lossy{command: command, every: 2}
 		t.Cleanup(func() { way.wantLosses(t, 1) })
-		return l.connect(way.option())
+		return l.Client(way.option(l))
 	}
 	wantEqual(t, "created", get(losing(wire.CommandCreateTopic).CreateTopic(l.ctx, "s", "new", 1, nil)).Name, "new")
 	must(losing(wire.CommandCreatePartitions).CreatePartitions(l.ctx, "s", "t", 2))

@@ -36,8 +36,8 @@ func TestLivePurge(t *testing.T) {
 
 func TestLiveRestartUnderLoad(t *testing.T) {
 	l := startLive(t, 1)
-	want, p := numbered("m", 3000), l.producer(l.connect())
-	consumer := get(l.connect().NewConsumer(l.ctx, client.ConsumerConfig{Stream: "s", Topic: "t", Name: "c"}))
+	want, p := numbered("m", 3000), l.producer(l.Client())
+	consumer := get(l.Client().NewConsumer(l.ctx, client.ConsumerConfig{Stream: "s", Topic: "t", Name: "c"}))
 	read := make(chan []string)
 	go func() {
 		var got []string
@@ -67,7 +67,7 @@ func TestLiveRestartUnderLoad(t *testing.T) {
 func TestLiveLostSendReplies(t *testing.T) {
 	l := startLive(t, 1)
 	way := &lossy{command: wire.CommandSend, every: 13}
-	c, want := l.connect(way.option()), numbered("m", 1030)
+	c, want := l.Client(way.option(l)), numbered("m", 1030)
 	p, partition := l.producer(c), c.Partition("s", "t", 0)
 	for _, payload := range want[:1000] {
 		must(p.Produce(l.ctx, client.Record{Payload: []byte(payload)}, nil))

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"net"
 	"slices"
 	"strings"
 	"sync"
@@ -25,6 +27,8 @@ func inGroup(config client.GroupConfig) client.GroupConfig {
 // tally records what the members of a group handle.
 type tally struct {
 	*live
+	maxMessages int
+
 	mu      sync.Mutex
 	changed *sync.Cond
 	// work is how long each message takes, so that a backlog lasts.
@@ -68,9 +72,15 @@ func (y *tally) awaitCount(n int) {
 // join starts a member, and waits until it has handled a message.
 func (y *tally) join(name string, options ...client.Option) (leave func()) {
 	y.t.Helper()
-	c, done := y.connect(options...), make(chan error, 1)
+	leave = y.start(name, options...)
+	y.await(name+"'s first message", func() bool { return y.by[name] > 0 })
+	return leave
+}
+
+func (y *tally) start(name string, options ...client.Option) (leave func()) {
+	c, done := y.Client(options...), make(chan error, 1)
 	ctx, cancel := context.WithCancel(y.ctx)
-	config := inGroup(client.GroupConfig{Notify: func(e client.GroupEvent) {
+	config := inGroup(client.GroupConfig{MaxMessages: y.maxMessages, Notify: func(e client.GroupEvent) {
 		if e.Kind == client.Lost {
 			y.t.Logf("%s lost partition %d: %v", name, e.Partition, e.Err)
 			y.update(func() { y.losses++ })
@@ -89,7 +99,6 @@ func (y *tally) join(name string, options ...client.Option) (leave func()) {
 		wantEqual(y.t, name+"'s error", <-done, nil)
 	})
 	y.t.Cleanup(leave)
-	y.await(name+"'s first message", func() bool { return y.by[name] > 0 })
 	return leave
 }
 
@@ -111,124 +120,199 @@ func (l *live) lag() (total uint64) {
 }
 
 func TestLiveGroupRepeatsNothingAsMembersComeAndGo(t *testing.T) {
-	l := startLive(t, 6)
-	want := numbered("m", 30_000)
-	l.produce(want...)
-	y := l.tally(10 * time.Millisecond)
-	leaveA := y.join("a")
-	leaveB := y.join("b")
-	leaveC := y.join("c")
-	leaveA()
-	leaveD := y.join("d")
-	leaveB()
-	y.update(func() { y.work = 0 })
-	y.awaitCount(len(want))
-	leaveC()
-	leaveD()
-	y.wantOnce(want)
-	wantEqual(t, "losses", y.losses, 0)
+	for seed := range uint64(4) {
+		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+			withLive(t, 6, func(t *testing.T, l *live) {
+				want, chance := numbered("m", 12_000), rand.New(rand.NewPCG(seed, 0))
+				l.produce(want...)
+				// Small reads end handovers by a commit, and large ones by a sync.
+				y := l.tally([]time.Duration{13 * time.Millisecond, 700 * time.Millisecond}[seed%2])
+				y.maxMessages = []int{10, 0}[seed/2%2]
+				var leaves []func()
+				for step := range 30 {
+					if len(leaves) < 2 || len(leaves) < 8 && chance.IntN(2) == 0 {
+						leaves = append(leaves, y.start(fmt.Sprint(step)))
+					} else {
+						i := chance.IntN(len(leaves))
+						leaves[i]()
+						leaves = slices.Delete(leaves, i, i+1)
+					}
+					time.Sleep(time.Duration(chance.IntN(800)) * time.Millisecond)
+				}
+				y.update(func() {
+					wantEqual(t, "a backlog is left", len(y.handled) < len(want), true)
+					wantEqual(t, "many members had work", len(y.by) > 5, true)
+					y.work = 0
+				})
+				y.awaitCount(len(want))
+				for _, leave := range leaves {
+					leave()
+				}
+				y.wantOnce(want)
+				wantEqual(t, "losses", y.losses, 0)
+			})
+		})
+	}
+}
+
+func TestLiveHandoverUnderABacklogTakesSeconds(t *testing.T) {
+	withLive(t, 2, func(t *testing.T, l *live) {
+		l.produce(numbered("m", 2000)...)
+		y := l.tally(100 * time.Millisecond)
+		y.join("a")
+		start := time.Now()
+		y.join("b")
+		if took := time.Since(start); took > 3*time.Second {
+			t.Errorf("the handover took %v on the fake clock", took)
+		}
+	})
+}
+
+func TestLiveStuckHandlerLosesItsPartition(t *testing.T) {
+	withLive(t, 2, func(t *testing.T, l *live) {
+		l.produce("a", "b", "c", "d")
+		y := l.tally(50 * time.Second)
+		y.join("slow")
+		y.await("a message of each partition", func() bool { return len(y.handled) == 3 })
+		y.update(func() { y.work = 0 })
+		y.join("quick")
+		y.await("the loss", func() bool { return y.losses == 1 })
+	})
+}
+
+func TestLiveMemberThatIsCutOffIsReplaced(t *testing.T) {
+	withLive(t, 1, func(t *testing.T, l *live) {
+		l.produce("a", "b", "c")
+		var only net.Conn
+		cutOff := l.Client(client.Dialer(func(ctx context.Context, address string) (_ net.Conn, err error) {
+			if only != nil {
+				return nil, errors.New("unreachable")
+			}
+			only, err = l.Dial(ctx, address)
+			return only, err
+		}))
+		err := cutOff.ConsumeGroup(l.ctx, inGroup(client.GroupConfig{MaxMessages: 1}), func(_ context.Context, m client.Message) error {
+			if m.Offset == 1 {
+				return only.Close()
+			}
+			return nil
+		})
+		wantText(t, err, "unreachable")
+		y := l.tally(0)
+		leave := y.join("successor")
+		y.awaitCount(2)
+		leave()
+		y.wantOnce([]string{"b", "c"})
+	})
 }
 
 func TestLiveGroupRepeatsNothingWhenRepliesAreLost(t *testing.T) {
-	l := startLive(t, 4)
-	want := numbered("m", 10_000)
-	l.produce(want...)
-	y := l.tally(10 * time.Millisecond)
-	var leaves []func()
-	for _, command := range []wire.Command{wire.CommandStoreOffset, wire.CommandSyncGroup, wire.CommandFetch, wire.CommandJoinGroup} {
-		leaves = append(leaves, y.join(fmt.Sprint(command), (&lossy{command: command, every: 7}).option()))
-	}
-	y.update(func() { y.work = 0 })
-	y.awaitCount(len(want))
-	for _, leave := range leaves {
-		leave()
-	}
-	y.wantOnce(want)
+	withLive(t, 4, func(t *testing.T, l *live) {
+		want := numbered("m", 10_000)
+		l.produce(want...)
+		y := l.tally(10 * time.Millisecond)
+		var leaves []func()
+		for _, command := range []wire.Command{wire.CommandStoreOffset, wire.CommandSyncGroup, wire.CommandFetch, wire.CommandJoinGroup} {
+			leaves = append(leaves, y.join(fmt.Sprint(command), (&lossy{command: command, every: 7}).option(l)))
+		}
+		y.update(func() { y.work = 0 })
+		y.awaitCount(len(want))
+		for _, leave := range leaves {
+			leave()
+		}
+		y.wantOnce(want)
+	})
 }
 
 func TestLiveGroupCarriesOnAfterARestart(t *testing.T) {
-	l := startLive(t, 2)
-	want := numbered("m", 5000)
-	l.produce(want...)
-	y := l.tally(10 * time.Millisecond)
-	leave := y.join("a")
-	l.Restart()
-	y.update(func() { y.work = 0 })
-	y.awaitCount(len(want))
-	leave()
-	y.wantOnce(want)
+	withLive(t, 2, func(t *testing.T, l *live) {
+		want := numbered("m", 5000)
+		l.produce(want...)
+		y := l.tally(10 * time.Millisecond)
+		leave := y.join("a")
+		l.Restart()
+		y.update(func() { y.work = 0 })
+		y.awaitCount(len(want))
+		leave()
+		y.wantOnce(want)
+	})
 }
 
 func TestLiveGroupFollowsAPurgeAndAResize(t *testing.T) {
-	l := startLive(t, 1)
-	l.produce("a", "b")
-	y := l.tally(0)
-	leave := y.join("a")
-	y.awaitCount(2)
-	must(l.admin.PurgeTopic(l.ctx, "s", "t"))
-	l.produce("c")
-	y.awaitCount(3)
-	must(l.admin.CreatePartitions(l.ctx, "s", "t", 1))
-	get(l.admin.Partition("s", "t", 1).Send(l.ctx, batchOf("d")))
-	y.awaitCount(4)
-	must(l.admin.DeletePartitions(l.ctx, "s", "t", 1))
-	l.produce("e")
-	y.awaitCount(5)
-	leave()
-	y.wantOnce([]string{"a", "b", "c", "d", "e"})
-	wantEqual(t, "losses", y.losses, 0)
+	withLive(t, 1, func(t *testing.T, l *live) {
+		l.produce("a", "b")
+		y := l.tally(0)
+		leave := y.join("a")
+		y.awaitCount(2)
+		must(l.admin.PurgeTopic(l.ctx, "s", "t"))
+		l.produce("c")
+		y.awaitCount(3)
+		must(l.admin.CreatePartitions(l.ctx, "s", "t", 1))
+		get(l.admin.Partition("s", "t", 1).Send(l.ctx, batchOf("d")))
+		y.awaitCount(4)
+		must(l.admin.DeletePartitions(l.ctx, "s", "t", 1))
+		l.produce("e")
+		y.awaitCount(5)
+		leave()
+		y.wantOnce([]string{"a", "b", "c", "d", "e"})
+		wantEqual(t, "losses", y.losses, 0)
+	})
 }
 
 func TestLiveResetFencesAMember(t *testing.T) {
-	l := startLive(t, 1)
-	l.produce("a", "b", "c")
-	var story []string
-	config := inGroup(client.GroupConfig{StopAtEnd: true, Notify: func(e client.GroupEvent) { story = append(story, string(e.Kind)) }})
-	must(l.connect().ConsumeGroup(l.ctx, config, func(_ context.Context, m client.Message) error {
-		if story = append(story, string(m.Payload)); len(story) == 4 {
-			lag := get(l.admin.ResetGroup(l.ctx, "s", "t", "g", client.GroupReset{To: wire.ResetToOffset, Offset: 1}))
-			wantEqual(t, "lag after the reset", lag.Partitions[0].Lag, 2)
-		}
-		return nil
-	}))
-	wantEqual(t, "story", strings.Join(story, ", "), "assigned, a, b, c, lost, assigned, b, c, handed over")
+	withLive(t, 1, func(t *testing.T, l *live) {
+		l.produce("a", "b", "c")
+		var story []string
+		config := inGroup(client.GroupConfig{StopAtEnd: true, Notify: func(e client.GroupEvent) { story = append(story, string(e.Kind)) }})
+		must(l.Client().ConsumeGroup(l.ctx, config, func(_ context.Context, m client.Message) error {
+			if story = append(story, string(m.Payload)); len(story) == 4 {
+				lag := get(l.admin.ResetGroup(l.ctx, "s", "t", "g", client.GroupReset{To: wire.ResetToOffset, Offset: 1}))
+				wantEqual(t, "lag after the reset", lag.Partitions[0].Lag, 2)
+			}
+			return nil
+		}))
+		wantEqual(t, "story", strings.Join(story, ", "), "assigned, a, b, c, lost, assigned, b, c, handed over")
 
-	wantEqual(t, "lag foreseen", get(l.admin.ResetGroup(l.ctx, "s", "t", "g", client.GroupReset{To: wire.ResetToStart, DryRun: true})).Partitions[0].Lag, 3)
-	wantEqual(t, "lag after a dry run", l.lag(), 0)
+		wantEqual(t, "lag foreseen", get(l.admin.ResetGroup(l.ctx, "s", "t", "g", client.GroupReset{To: wire.ResetToStart, DryRun: true})).Partitions[0].Lag, 3)
+		wantEqual(t, "lag after a dry run", l.lag(), 0)
+	})
 }
 
 func TestLiveResetWakesAnIdleMember(t *testing.T) {
-	l := startLive(t, 1)
-	l.produce("a", "b")
-	y := l.tally(0)
-	leave := y.join("a")
-	y.awaitCount(2)
-	get(l.admin.ResetGroup(l.ctx, "s", "t", "g", client.GroupReset{To: wire.ResetToStart}))
-	y.awaitCount(4)
-	leave()
-	wantList(t, "handled", y.handled, "a", "b", "a", "b")
+	withLive(t, 1, func(t *testing.T, l *live) {
+		l.produce("a", "b")
+		y := l.tally(0)
+		leave := y.join("a")
+		y.awaitCount(2)
+		get(l.admin.ResetGroup(l.ctx, "s", "t", "g", client.GroupReset{To: wire.ResetToStart}))
+		y.awaitCount(4)
+		leave()
+		wantList(t, "handled", y.handled, "a", "b", "a", "b")
+	})
 }
 
 func TestLiveMemberStopsWithItsGroup(t *testing.T) {
-	l := startLive(t, 1)
-	l.produce("a")
-	err := l.admin.ConsumeGroup(l.ctx, inGroup(client.GroupConfig{}), func(context.Context, client.Message) error {
-		wantText(t, l.admin.ConsumeGroup(l.ctx, inGroup(client.GroupConfig{}), accept), "already a member")
-		return l.admin.DeleteGroup(l.ctx, "s", "t", "g")
+	withLive(t, 1, func(t *testing.T, l *live) {
+		l.produce("a")
+		err := l.admin.ConsumeGroup(l.ctx, inGroup(client.GroupConfig{}), func(context.Context, client.Message) error {
+			wantText(t, l.admin.ConsumeGroup(l.ctx, inGroup(client.GroupConfig{}), accept), "already a member")
+			return l.admin.DeleteGroup(l.ctx, "s", "t", "g")
+		})
+		wantError(t, err, wire.StatusGroupNotFound)
 	})
-	wantError(t, err, wire.StatusGroupNotFound)
 }
 
 func TestLiveGroupReadsALargeMessage(t *testing.T) {
-	l := startLive(t, 2)
-	want := []string{"a", strings.Repeat("b", 5000), strings.Repeat("c", 5000), "d"}
-	l.produce(want...)
-	y := l.tally(0)
-	must(l.admin.ConsumeGroup(l.ctx, inGroup(client.GroupConfig{StopAtEnd: true, MaxBytes: 1000}), func(_ context.Context, m client.Message) error {
-		y.handled = append(y.handled, string(m.Payload))
-		return nil
-	}))
-	y.wantOnce(want)
+	withLive(t, 2, func(t *testing.T, l *live) {
+		want := []string{"a", strings.Repeat("b", 5000), strings.Repeat("c", 5000), "d"}
+		l.produce(want...)
+		y := l.tally(0)
+		must(l.admin.ConsumeGroup(l.ctx, inGroup(client.GroupConfig{StopAtEnd: true, MaxBytes: 1000}), func(_ context.Context, m client.Message) error {
+			y.handled = append(y.handled, string(m.Payload))
+			return nil
+		}))
+		y.wantOnce(want)
+	})
 }
 
 func TestLiveFailurePolicies(t *testing.T) {
@@ -248,64 +332,66 @@ func TestLiveFailurePolicies(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			l := startLive(t, 1)
-			get(l.admin.CreateTopic(l.ctx, "s", "dead", 1, nil))
-			l.produce("a", "flaky", "bad", "z")
-			var story []string
-			config := inGroup(test.config)
-			config.Attempts, config.RetryPause, config.StopAtEnd = 2, time.Millisecond, true
-			config.Notify = func(e client.GroupEvent) {
-				if errors.Is(e.Err, broken) {
-					story = append(story, fmt.Sprint(e.Kind, "@", e.Offset))
+			withLive(t, 1, func(t *testing.T, l *live) {
+				get(l.admin.CreateTopic(l.ctx, "s", "dead", 1, nil))
+				l.produce("a", "flaky", "bad", "z")
+				var story []string
+				config := inGroup(test.config)
+				config.Attempts, config.RetryPause, config.StopAtEnd = 2, time.Millisecond, true
+				config.Notify = func(e client.GroupEvent) {
+					if errors.Is(e.Err, broken) {
+						story = append(story, fmt.Sprint(e.Kind, "@", e.Offset))
+					}
 				}
-			}
-			err := l.admin.ConsumeGroup(l.ctx, config, func(_ context.Context, m client.Message) error {
-				if story = append(story, string(m.Payload)); len(story) == 2 || string(m.Payload) == "bad" {
-					return broken
-				}
-				return nil
+				err := l.admin.ConsumeGroup(l.ctx, config, func(_ context.Context, m client.Message) error {
+					if story = append(story, string(m.Payload)); len(story) == 2 || string(m.Payload) == "bad" {
+						return broken
+					}
+					return nil
+				})
+				wantEqual(t, fmt.Sprint("the error ", err, " is as wanted"), errors.Is(err, test.err), true)
+				wantEqual(t, "story", strings.Join(story, " "), test.story)
+				wantEqual(t, "lag", l.lag(), test.lag)
+				wantEqual(t, "dead letters", get(l.admin.Topic(l.ctx, "s", "dead")).Messages, uint64(test.letters))
 			})
-			wantEqual(t, fmt.Sprint("the error ", err, " is as wanted"), errors.Is(err, test.err), true)
-			wantEqual(t, "story", strings.Join(story, " "), test.story)
-			wantEqual(t, "lag", l.lag(), test.lag)
-			wantEqual(t, "dead letters", get(l.admin.Topic(l.ctx, "s", "dead")).Messages, uint64(test.letters))
 		})
 	}
 }
 
 func TestLiveDeadLetters(t *testing.T) {
-	l := startLive(t, 1)
-	get(l.admin.CreateTopic(l.ctx, "s", "dead", 1, nil))
-	own := get(client.EncodeHeaders(wire.UserHeaders{
-		{Key: wire.TextValue("trace"), Value: wire.TextValue("7")}, {Key: wire.TextValue("galgo-error"), Value: wire.TextValue("earlier")},
-	}))
-	var batch client.Batch
-	must(batch.Append(client.Record{Payload: []byte("broken"), Key: []byte("k"), ID: [16]byte{1}, Headers: own}))
-	must(batch.Append(client.Record{Payload: []byte(strings.Repeat("é", 200)), Key: []byte("k"), ID: [16]byte{1}, Headers: []byte("opaque")}))
-	get(l.admin.Partition("s", "t", 0).Send(l.ctx, &batch))
-	config := inGroup(client.GroupConfig{Attempts: 1, StopAtEnd: true, OnFailure: client.DeadLetter, DeadLetterTopic: "dead"})
-	must(l.admin.ConsumeGroup(l.ctx, config, func(_ context.Context, m client.Message) error { return errors.New(string(m.Payload)) }))
+	withLive(t, 1, func(t *testing.T, l *live) {
+		get(l.admin.CreateTopic(l.ctx, "s", "dead", 1, nil))
+		own := get(client.EncodeHeaders(wire.UserHeaders{
+			{Key: wire.TextValue("trace"), Value: wire.TextValue("7")}, {Key: wire.TextValue("galgo-error"), Value: wire.TextValue("earlier")},
+		}))
+		var batch client.Batch
+		must(batch.Append(client.Record{Payload: []byte("broken"), Key: []byte("k"), ID: [16]byte{1}, Headers: own}))
+		must(batch.Append(client.Record{Payload: []byte(strings.Repeat("é", 200)), Key: []byte("k"), ID: [16]byte{1}, Headers: []byte("opaque")}))
+		get(l.admin.Partition("s", "t", 0).Send(l.ctx, &batch))
+		config := inGroup(client.GroupConfig{Attempts: 1, StopAtEnd: true, OnFailure: client.DeadLetter, DeadLetterTopic: "dead"})
+		must(l.admin.ConsumeGroup(l.ctx, config, func(_ context.Context, m client.Message) error { return errors.New(string(m.Payload)) }))
 
-	var letters []string
-	l.eachMessage("dead", func(m client.Message) {
-		text := fmt.Sprintf("%d %s %d", utf8.RuneCount(m.Payload), m.Key, m.ID[0])
-		for _, h := range get(client.DecodeHeaders(m.Headers)) {
-			text += fmt.Sprintf(" %s=%s", h.Key.Bytes, h.Value.Bytes)
-		}
-		letters = append(letters, text)
-	})
-	const source = "galgo-source-stream=s galgo-source-topic=t galgo-source-partition=0 galgo-source-offset=%d galgo-source-group=g galgo-error=%s"
-	wantList(t, "letters", letters,
-		"6 k 1 trace=7 "+fmt.Sprintf(source, 0, "broken"),
-		"200 k 1 "+fmt.Sprintf(source, 1, strings.Repeat("é", 127))+" galgo-headers-dropped=true",
-	)
+		var letters []string
+		l.eachMessage("dead", func(m client.Message) {
+			text := fmt.Sprintf("%d %s %d", utf8.RuneCount(m.Payload), m.Key, m.ID[0])
+			for _, h := range get(client.DecodeHeaders(m.Headers)) {
+				text += fmt.Sprintf(" %s=%s", h.Key.Bytes, h.Value.Bytes)
+			}
+			letters = append(letters, text)
+		})
+		const source = "galgo-source-stream=s galgo-source-topic=t galgo-source-partition=0 galgo-source-offset=%d galgo-source-group=g galgo-error=%s"
+		wantList(t, "letters", letters,
+			"6 k 1 trace=7 "+fmt.Sprintf(source, 0, "broken"),
+			"200 k 1 "+fmt.Sprintf(source, 1, strings.Repeat("é", 127))+" galgo-headers-dropped=true",
+		)
 
-	// A letter that cannot be written leaves its message uncommitted.
-	l.produce("kept")
-	err := l.admin.ConsumeGroup(l.ctx, config, func(context.Context, client.Message) error {
-		must(l.admin.DeleteTopic(l.ctx, "s", "dead"))
-		return errors.New("broken")
+		// A letter that cannot be written leaves its message uncommitted.
+		l.produce("kept")
+		err := l.admin.ConsumeGroup(l.ctx, config, func(context.Context, client.Message) error {
+			must(l.admin.DeleteTopic(l.ctx, "s", "dead"))
+			return errors.New("broken")
+		})
+		wantError(t, err, wire.StatusTopicNotFound)
+		wantEqual(t, "lag", l.lag(), 1)
 	})
-	wantError(t, err, wire.StatusTopicNotFound)
-	wantEqual(t, "lag", l.lag(), 1)
 }

@@ -8,6 +8,7 @@ import (
 	"net"
 	"sync"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/galgo-mq/galgo/broker/brokertest"
@@ -24,22 +25,26 @@ type live struct {
 	admin *client.Client
 }
 
+// startLive starts a broker on a loopback port.
 func startLive(t *testing.T, partitions uint32) *live {
 	t.Parallel()
-	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
+	return newLive(t, partitions, 2*time.Minute)
+}
+
+// withLive runs test on the fake clock, where a handler's sleep stands for its work.
+func withLive(t *testing.T, partitions uint32, test func(*testing.T, *live)) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) { test(t, newLive(t, partitions, 20*time.Minute, brokertest.InMemory())) })
+}
+
+func newLive(t *testing.T, partitions uint32, limit time.Duration, options ...brokertest.Option) *live {
+	ctx, cancel := context.WithTimeout(t.Context(), limit)
 	t.Cleanup(cancel)
-	l := &live{Broker: brokertest.Start(t), t: t, ctx: ctx}
-	l.admin = l.connect()
+	l := &live{Broker: brokertest.Start(t, options...), t: t, ctx: ctx}
+	l.admin = l.Client()
 	get(l.admin.CreateStream(ctx, "s"))
 	get(l.admin.CreateTopic(ctx, "s", "t", partitions, nil))
 	return l
-}
-
-// connect returns a new client, of the root user unless options say otherwise.
-func (l *live) connect(options ...client.Option) *client.Client {
-	c := get(client.New(append([]client.Option{client.Seeds(l.Addr()), client.Credentials(brokertest.Username, brokertest.Password)}, options...)...))
-	l.t.Cleanup(func() { must(c.Close()) })
-	return c
 }
 
 func (l *live) producer(c *client.Client) *client.Producer {
@@ -102,9 +107,9 @@ type lossy struct {
 	lost        int
 }
 
-func (y *lossy) option() client.Option {
+func (y *lossy) option(l *live) client.Option {
 	return client.Dialer(func(ctx context.Context, address string) (net.Conn, error) {
-		far, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		far, err := l.Dial(ctx, address)
 		if err != nil {
 			return nil, err
 		}
