@@ -1,0 +1,146 @@
+package cli
+
+import (
+	"context"
+	"math"
+	"net"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/galgo-mq/galgo/cmd/cli/internal/bench"
+	"github.com/galgo-mq/galgo/cmd/cli/internal/floor"
+	"github.com/galgo-mq/galgo/sdk/client"
+)
+
+// benchFlags are what the user asks of a benchmark.
+type benchFlags struct {
+	*connection
+	plan         bench.Plan
+	load         bench.Load
+	size, volume string
+	noPin        bool
+}
+
+// benchCommand needs the whole command line, to run it again when pinned.
+func benchCommand(commandLine []string) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "bench",
+		Short: "Measure throughput and latency",
+		Long: `Measure writes and reads, against --addr or a broker started for the purpose.
+
+Without --batch or --size it runs two loads: batches of 1000 x 1000 B, and one
+100 B message at a time. Each client has a connection and a partition to itself,
+and waits for each reply. A round writes until --duration or --volume is reached
+and reads it all back. The figures are medians over the rounds.
+
+The floor is a bare server that only reads each frame, hashes it, writes it to a
+file and replies, or answers a read by sendfile.`,
+		Example: `  galgo bench --floor
+  galgo bench --batch 10 --size 100 --clients 16 --durability persisted
+  galgo bench --addr broker.internal:8090 --volume 100MB`,
+		Args: arguments(),
+	}
+	f := &benchFlags{connection: addConnectionFlags(cmd)}
+	flags := cmd.Flags()
+	flags.Lookup("addr").Usage = "measure the running broker at `HOST:PORT`, in a stream that is then deleted; $GALGO_ADDR is not read"
+	flags.BoolVar(&f.plan.Floor, "floor", false, "also run each load against the floor, and print the ratios")
+	flags.IntVar(&f.load.Batch, "batch", 1000, "put `N` messages in each request")
+	flags.StringVar(&f.size, "size", "1000", "give each payload this many `BYTES`")
+	flags.IntVar(&f.load.Clients, "clients", 1, "run `N` clients at once")
+	flags.StringVar(&f.load.Durability, "durability", "replicated", "acknowledge writes in this `MODE`: replicated or persisted")
+	flags.IntVar(&f.plan.Rounds, "rounds", 5, "measure `N` rounds, after one to warm up")
+	flags.DurationVar(&f.plan.Duration, "duration", 2*time.Second, "end a round's writing after this `TIME`")
+	flags.StringVar(&f.volume, "volume", "1GB", "end a round's writing after this many `BYTES`, which bounds disk use")
+	flags.StringVar(&f.plan.Dir, "dir", "", "keep the servers' temporary data under `DIR` (default $TMPDIR)")
+	flags.BoolVar(&f.noPin, "no-pin", false, "let the servers and the client share all CPUs")
+	flags.IntSliceVar(&f.plan.ServerCPUs, "server-cpus", nil, "set by bench, once it has pinned itself to the other CPUs")
+	flags.Lookup("server-cpus").Hidden = true
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := f.completePlan(flags.Changed("batch") || flags.Changed("size")); err != nil {
+			return err
+		}
+		if serverCPUs, clientCPUs := bench.SplitCPUs(); serverCPUs != nil && f.plan.ServerCPUs == nil && f.addr == "" && !f.noPin {
+			return bench.RestartOn(clientCPUs, withServerCPUs(commandLine, serverCPUs))
+		}
+		ctx, release := interruptible(cmd, syscall.SIGHUP)
+		defer release()
+		err := bench.Run(ctx, f.plan, cmd.OutOrStdout(), cmd.ErrOrStderr())
+		if err != nil && ctx.Err() != nil {
+			return errInterrupted
+		}
+		return err
+	}
+	cmd.AddCommand(floorCommand())
+	return cmd
+}
+
+func (f *benchFlags) completePlan(customLoad bool) error {
+	size, err := parseBytes("size", f.size)
+	if err != nil {
+		return err
+	}
+	if f.plan.Volume, err = parseBytes("volume", f.volume); err != nil {
+		return err
+	}
+	if err := checkDurability(f.load.Durability); err != nil {
+		return err
+	}
+	f.load.Size = int(min(size, math.MaxInt32))
+	f.plan.Loads = []bench.Load{f.load}
+	if single := f.load; !customLoad {
+		single.Batch, single.Size = 1, 100
+		f.plan.Loads = append(f.plan.Loads, single)
+	}
+	if f.addr != "" {
+		f.plan.Addr = f.addr
+		f.plan.Connect = func(ctx context.Context) (*client.Client, error) { return f.open(ctx) }
+	}
+	if err := f.plan.Validate(); err != nil {
+		return usageError{err}
+	}
+	return nil
+}
+
+func parseBytes(flag, text string) (int64, error) {
+	bytes, err := humanize.ParseBytes(text)
+	if err != nil || bytes == 0 || bytes > math.MaxInt64 {
+		return 0, usagef("--%s is a number of bytes, such as 1000 or 64KiB, not %q", flag, text)
+	}
+	return int64(bytes), nil
+}
+
+func withServerCPUs(commandLine []string, cpus []int) []string {
+	var list []string
+	for _, cpu := range cpus {
+		list = append(list, strconv.Itoa(cpu))
+	}
+	afterName := slices.Index(commandLine, "bench") + 1
+	return slices.Concat(commandLine[:afterName], []string{"--server-cpus=" + strings.Join(list, ",")}, commandLine[afterName:])
+}
+
+// floorCommand is how bench starts the floor.
+func floorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "floor-server DIR",
+		Hidden: true,
+		Args:   arguments("DIR"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := os.Mkdir(args[0], 0o700); err != nil {
+				return err
+			}
+			listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+			if err != nil {
+				return err
+			}
+			cmd.PrintErrf("listening on tcp://%s\n", listener.Addr())
+			return floor.Serve(listener, args[0], cmd.ErrOrStderr())
+		},
+	}
+}
