@@ -65,8 +65,8 @@ func BenchmarkRandomRead(b *testing.B) {
 		b.Cleanup(l.close)
 		rng := rand.New(rand.NewPCG(1, 0))
 		return func() time.Duration {
-			// A turn has many reads, so that cache hits and misses are averaged.
-			const reads = 200
+			// A turn averages cache hits and misses, and yet is seldom preempted.
+			const reads = 20
 			start := time.Now()
 			for range reads {
 				var out core.Batches
