@@ -136,7 +136,7 @@ func (b *Broker) start(ctx context.Context) error {
 		opened.Close()
 		return nil
 	})
-	dispatcher.Store, dispatcher.MaxClients, dispatcher.Groups = opened, connections, groups.New(opened.Catalog, dispatcher.Policy)
+	dispatcher.Store, dispatcher.MaxClients, dispatcher.Groups = opened, connections, groups.New(opened.Catalog, dispatcher.Policy, b.services.Metrics)
 	b.services.Metrics.AddKernel(opened.Kernel)
 	b.running.Store(&running{opened, time.Now(), shards})
 

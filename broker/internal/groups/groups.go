@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/galgo-mq/galgo/broker/internal/catalog"
+	"github.com/galgo-mq/galgo/broker/internal/metrics"
 	"github.com/galgo-mq/galgo/broker/internal/options"
 	"github.com/galgo-mq/galgo/broker/internal/store"
 	"github.com/galgo-mq/galgo/core"
@@ -32,7 +33,8 @@ const Unfenced = math.MaxUint64
 
 // Coordinator is safe for concurrent use.
 type Coordinator struct {
-	policy *options.Policy
+	policy  *options.Policy
+	metrics *metrics.Registry
 	// startedAt is the catalog's position when this memory began.
 	startedAt uint64
 
@@ -45,8 +47,8 @@ type Coordinator struct {
 }
 
 // New returns a coordinator that knows nothing of what was served before.
-func New(known *catalog.Catalog, policy *options.Policy) *Coordinator {
-	return &Coordinator{policy: policy, startedAt: known.Position(), tenures: map[seat]*tenure{}}
+func New(known *catalog.Catalog, policy *options.Policy, registry *metrics.Registry) *Coordinator {
+	return &Coordinator{policy: policy, metrics: registry, startedAt: known.Position(), tenures: map[seat]*tenure{}}
 }
 
 // seat is one partition of one group.

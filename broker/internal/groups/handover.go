@@ -16,6 +16,16 @@ const (
 	commitGrace = 500 * time.Millisecond
 )
 
+// ending is why a handover is over.
+type ending string
+
+const (
+	notOver   ending = ""
+	byCommit  ending = "commit" // of all that the owner was served, which may be nothing
+	bySync    ending = "sync"
+	byTimeout ending = "timeout"
+)
+
 // Assignment returns the partitions that a member may read, and notes that it
 // has now been told of those that it is to hand over.
 //
@@ -73,40 +83,52 @@ func (c *Coordinator) Settle(caller *store.Caller, target catalog.GroupTarget) {
 		return
 	}
 	over := catalog.HandOver{GroupTarget: target, Generation: group.Generation}
+	var endings []ending
 	for partition := range uint32(len(group.Owners)) {
-		if c.isOver(caller, topic, group, partition) {
-			over.Partitions = append(over.Partitions, partition)
+		if why := c.endingOf(caller, topic, group, partition); why != notOver {
+			over.Partitions, endings = append(over.Partitions, partition), append(endings, why)
 		}
 	}
-	if len(over.Partitions) > 0 {
-		_, _ = caller.Commit(&catalog.Command{HandOver: &over})
+	if len(endings) == 0 {
+		return
+	}
+	if outcome, err := caller.Commit(&catalog.Command{HandOver: &over}); err == nil && outcome.Status == wire.StatusOK {
+		for _, why := range endings {
+			c.metrics.Handovers.WithLabelValues(string(why)).Inc()
+		}
 	}
 }
 
-func (c *Coordinator) isOver(caller *store.Caller, topic *catalog.Topic, group *catalog.Group, partition uint32) bool {
+func (c *Coordinator) endingOf(caller *store.Caller, topic *catalog.Topic, group *catalog.Group, partition uint32) ending {
 	at, owner, key := seat{topic.GroupTarget(group), partition}, group.Owners[partition], topic.Key(partition)
 	c.mu.Lock()
 	if owner.Heir == 0 {
 		c.endHandover(at)
 		c.mu.Unlock()
-		return false
+		return notOver
 	}
 	t := *c.handover(at, owner, time.Now())
 	c.mu.Unlock()
 
-	if t.released || time.Since(t.begunAt) >= HandoverTimeout {
-		return true
+	switch {
+	case time.Since(t.begunAt) >= HandoverTimeout:
+		return byTimeout
+	case t.released:
+		return bySync
 	}
 	var served uint64
 	if t.generation == owner.Generation && t.incarnation == key.Incarnation {
 		served = t.next
 	}
 	if served == 0 && owner.Generation > c.startedAt {
-		return true
+		return byCommit
 	}
 	plan, err := caller.Plan(key, Consumer(group.ID))
 	if served == 0 {
 		served = plan.End // an earlier run may have served it anything
 	}
-	return err == nil && plan.Stored.Next() >= served
+	if err != nil || plan.Stored.Next() < served {
+		return notOver
+	}
+	return byCommit
 }

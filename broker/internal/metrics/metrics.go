@@ -16,6 +16,8 @@ const maxNamedConsumers = 1024
 // Registry is safe for concurrent use.
 type Registry struct {
 	MessagesIn, MessagesOut, BytesIn, BytesOut prometheus.Counter
+	// Handovers has one label: what ended them.
+	Handovers *prometheus.CounterVec
 
 	registry  *prometheus.Registry
 	overtaken *prometheus.CounterVec
@@ -40,7 +42,11 @@ func New() *Registry {
 		Name: "galgo_overtaken_messages_total",
 		Help: "Messages that retention dropped before a consumer with a stored offset had read them.",
 	}, []string{"stream", "topic", "consumer"})
-	r.registry.MustRegister(r.overtaken)
+	r.Handovers = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "galgo_group_handovers_total",
+		Help: "Partitions passed between live members of a group, by what ended the wait: commit, sync or timeout.",
+	}, []string{"ended_by"})
+	r.registry.MustRegister(r.overtaken, r.Handovers)
 	return r
 }
 
