@@ -26,7 +26,7 @@ import (
 // The root user's credentials.
 const (
 	Username = "galgo"
-	Password = "brokertest"
+	Password = "test-password"
 )
 
 const stopTimeout = 10 * time.Second
