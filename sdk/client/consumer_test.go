@@ -135,6 +135,15 @@ func TestConsumerStopsAtEndOfABusyTopic(t *testing.T) {
 	})
 }
 
+func TestLastInAPartitionThatEndsInAGap(t *testing.T) {
+	withFake(t, 1, func(t *testing.T, f *fake, c *client.Client) {
+		f.on(wire.CommandLongPoll, fault{answer: &wire.Polled{CurrentOffset: 41}})
+		_, err := newConsumer(t, c, client.ConsumerConfig{From: client.Last(), StopAtEnd: true}).Poll(t.Context())
+		wantEqual(t, "error", err, io.EOF)
+		wantEqual(t, "offset asked for", f.lastTargets()[0], 41)
+	})
+}
+
 func TestLostBrokerIsNotTheEnd(t *testing.T) {
 	withFake(t, 1, func(t *testing.T, f *fake, c *client.Client) {
 		f.on(wire.CommandFetch, fault{hangUp: true})

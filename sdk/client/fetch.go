@@ -164,15 +164,15 @@ func (f *fetcher) accept(fetched *wire.Fetched) (refusal error) {
 		batches = batches[section.Length:]
 		quiet = quiet && section.Status == wire.StatusOK && section.Count == 0
 
-		switch status := section.Status; {
-		case status == wire.StatusOK:
+		switch status := section.Status; status {
+		case wire.StatusOK:
 			start := len(f.result.Messages)
 			all, err := appendMessages(f.result.Messages, cur.partition, own, section.Count)
 			if err != nil {
 				return err
 			}
 			f.result.Messages = all[:start+len(cur.advance(all[start:], section.CurrentOffset, section.Fence.OwnerGeneration))]
-		case status == wire.StatusMessageDoesNotFit:
+		case wire.StatusMessageDoesNotFit:
 			cur.oversized = true
 		default:
 			if isMoved(status) {

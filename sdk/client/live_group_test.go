@@ -169,7 +169,7 @@ func TestLiveHandoverUnderABacklogTakesSeconds(t *testing.T) {
 }
 
 func TestLiveStuckHandlerLosesItsPartition(t *testing.T) {
-	withLive(t, 2, func(t *testing.T, l *live) {
+	withLive(t, 2, func(_ *testing.T, l *live) {
 		l.produce("a", "b", "c", "d")
 		y := l.tally(50 * time.Second)
 		y.join("slow")
@@ -207,7 +207,7 @@ func TestLiveMemberThatIsCutOffIsReplaced(t *testing.T) {
 }
 
 func TestLiveGroupRepeatsNothingWhenRepliesAreLost(t *testing.T) {
-	withLive(t, 4, func(t *testing.T, l *live) {
+	withLive(t, 4, func(_ *testing.T, l *live) {
 		want := numbered("m", 10_000)
 		l.produce(want...)
 		y := l.tally(10 * time.Millisecond)
@@ -225,7 +225,7 @@ func TestLiveGroupRepeatsNothingWhenRepliesAreLost(t *testing.T) {
 }
 
 func TestLiveGroupCarriesOnAfterARestart(t *testing.T) {
-	withLive(t, 2, func(t *testing.T, l *live) {
+	withLive(t, 2, func(_ *testing.T, l *live) {
 		want := numbered("m", 5000)
 		l.produce(want...)
 		y := l.tally(10 * time.Millisecond)
@@ -303,7 +303,7 @@ func TestLiveMemberStopsWithItsGroup(t *testing.T) {
 }
 
 func TestLiveGroupReadsALargeMessage(t *testing.T) {
-	withLive(t, 2, func(t *testing.T, l *live) {
+	withLive(t, 2, func(_ *testing.T, l *live) {
 		want := []string{"a", strings.Repeat("b", 5000), strings.Repeat("c", 5000), "d"}
 		l.produce(want...)
 		y := l.tally(0)
