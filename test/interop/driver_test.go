@@ -6,7 +6,8 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"os"
+	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -28,10 +29,13 @@ type request struct {
 	Consumer string `json:"consumer"`
 
 	Partitions uint32 `json:"partitions"`
-	// Key, if set, picks the partition of a send.
-	Partition uint32    `json:"partition"`
-	Key       string    `json:"key"`
-	Messages  []message `json:"messages,omitempty"`
+	// Key or Balanced, if set, picks the partition of a send.
+	Partition uint32 `json:"partition"`
+	Key       string `json:"key"`
+	Balanced  bool   `json:"balanced"`
+	// Background opens a producer that queues its sends.
+	Background bool      `json:"background"`
+	Messages   []message `json:"messages,omitempty"`
 	// From is "first", "last" or "next". Without it, a read starts at Offset.
 	From       string `json:"from"`
 	Offset     uint64 `json:"offset"`
@@ -87,10 +91,7 @@ func connect(t *testing.T, name, addr string) *driver {
 // launch starts an outside client's driver, which has yet to connect.
 func launch(t *testing.T, name, addr, password string) *driver {
 	t.Helper()
-	command := drivers[name]
-	cmd := galgotest.NewHome(t).Program(command[0], command[1:]...)
-	cmd.Args = append(cmd.Args, fmt.Sprintf("iggy://%s:%s@%s", galgotest.RootUser, password, addr))
-	cmd.Stderr = os.Stderr
+	cmd := program(t, drivers[name], addr, password)
 	stdin, err := cmd.StdinPipe()
 	check(t, err)
 	stdout, err := cmd.StdoutPipe()
@@ -115,6 +116,15 @@ func launch(t *testing.T, name, addr, password string) *driver {
 			return r
 		},
 	}
+}
+
+// program returns command with the broker's URL and args added, not yet started.
+func program(t *testing.T, command []string, addr, password string, args ...string) *exec.Cmd {
+	t.Helper()
+	url := fmt.Sprintf("iggy://%s:%s@%s", galgotest.RootUser, password, addr)
+	cmd := galgotest.NewHome(t).Program(command[0], slices.Concat(command[1:], []string{url}, args)...)
+	cmd.Stderr = t.Output()
+	return cmd
 }
 
 const defaultStream, defaultTopic = "orders", "created"

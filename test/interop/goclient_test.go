@@ -14,12 +14,18 @@ import (
 	"github.com/galgo-mq/galgo/test/internal/galgotest"
 )
 
-// goDriver answers the drivers' requests with our own client.
-func goDriver(t *testing.T, addr string) *driver {
+func goClient(t *testing.T, addr string) *client.Client {
 	t.Helper()
 	c, err := client.New(client.Seeds(addr), client.Credentials(galgotest.RootUser, password))
 	check(t, err)
 	t.Cleanup(func() { check(t, c.Close()) })
+	return c
+}
+
+// goDriver answers the drivers' requests with our own client.
+func goDriver(t *testing.T, addr string) *driver {
+	t.Helper()
+	c := goClient(t, addr)
 	var pending request
 	return &driver{
 		t: t, name: ours,

@@ -4,8 +4,8 @@ package interop
 
 import "testing"
 
-// These cover what only protocol 0.12 has: the Rust SDK's high-level producer
-// and consumer, and sessions that outlive a connection.
+// These cover what only protocol 0.12 has: the Rust SDK's idempotent producer
+// and its consumer outside a group, and sessions that outlive a connection.
 
 func TestRustProducerAndConsumer(t *testing.T) {
 	broker := startBroker(t)
@@ -36,7 +36,7 @@ func TestRustConsumerReadsEveryPartition(t *testing.T) {
 	broker := startBroker(t)
 	writer, consumer := connect(t, python, broker.Addr), connect(t, rust, broker.Addr)
 	writer.createTopic(3)
-	consumer.do(request{Op: "open_consumer", From: "first"})
+	consumer.do(request{Op: "open_consumer", Partitions: 3, From: "first"})
 	for partition := range 3 {
 		batch := messages(0, 4, partition)
 		writer.write("send", uint32(partition), batch)

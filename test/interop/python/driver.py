@@ -7,14 +7,17 @@ import sys
 from typing import TypedDict
 
 from apache_iggy import (
+    BackgroundProducerConfig,
     Consumer,
     HeaderKey,
     HeaderValue,
     IggyClient,
+    IggyProducer,
     Partitioning,
     PollingStrategy,
     ReceiveMessage,
     SendMessage,
+    SendMessagesResponse,
 )
 
 GET_OFFSET, STORE_OFFSET = 120, 121
@@ -41,6 +44,8 @@ Request = TypedDict(
         "partitions": int,
         "partition": int,
         "key": str,
+        "balanced": bool,
+        "background": bool,
         "messages": list[Message],
         "consumer": str,
         "from": str,
@@ -84,18 +89,23 @@ def from_sdk(message: ReceiveMessage) -> Message:
     }
 
 
-async def send(client: IggyClient, request: Request) -> Reply:
-    partitioning = (
-        Partitioning.messages_key(request["key"])
-        if request["key"]
-        else Partitioning.partition_id(request["partition"])
-    )
-    messages = [to_sdk(message) for message in request["messages"]]
-    sent = await client.send_messages(
-        request["stream"], request["topic"], partitioning, messages
-    )
-    (confirmation,) = sent.confirmations
-    return {"partition": confirmation.partition_id, "offset": confirmation.base_offset}
+def partitioning(request: Request) -> Partitioning:
+    if request["balanced"]:
+        return Partitioning.balanced()
+    if request["key"]:
+        return Partitioning.messages_key(request["key"])
+    return Partitioning.partition_id(request["partition"])
+
+
+def batch(request: Request) -> list[SendMessage]:
+    return [to_sdk(message) for message in request["messages"]]
+
+
+def confirm(sent: SendMessagesResponse) -> Reply:
+    if not sent.confirmations:
+        return {}
+    first = sent.confirmations[0]
+    return {"partition": first.partition_id, "offset": first.base_offset}
 
 
 async def poll(client: IggyClient, request: Request) -> Reply:
@@ -126,7 +136,8 @@ def offset_ref(request: Request) -> bytes:
     return body + struct.pack("<?I", True, request["partition"])
 
 
-async def perform(client: IggyClient, request: Request) -> Reply:
+async def call(client: IggyClient, request: Request) -> Reply:
+    """Makes one of the client's own calls."""
     stream, topic = request["stream"], request["topic"]
     match request["op"]:
         case "connect":
@@ -159,7 +170,8 @@ async def perform(client: IggyClient, request: Request) -> Reply:
         case "delete_topic":
             await client.delete_topic(stream, topic)
         case "send":
-            return await send(client, request)
+            by, messages = partitioning(request), batch(request)
+            return confirm(await client.send_messages(stream, topic, by, messages))
         case "poll":
             return await poll(client, request)
         case "store_offset":
@@ -173,11 +185,36 @@ async def perform(client: IggyClient, request: Request) -> Reply:
     return {}
 
 
+class Driver:
+    producer: IggyProducer
+
+    def __init__(self, url: str) -> None:
+        self.client = IggyClient.from_connection_string(url)
+
+    async def perform(self, request: Request) -> Reply:
+        match request["op"]:
+            case "open_producer":
+                self.producer = await self.client.producer(
+                    request["stream"],
+                    request["topic"],
+                    partitioning(request),
+                    BackgroundProducerConfig() if request["background"] else None,
+                    topic_partitions_count=max(request["partitions"], 1),
+                )
+            case "produce":
+                return confirm(await self.producer.send(batch(request)))
+            case "close_producer":
+                await self.producer.shutdown()
+            case _:
+                return await call(self.client, request)
+        return {}
+
+
 async def main(url: str) -> None:
-    client = IggyClient.from_connection_string(url)
+    driver = Driver(url)
     while line := await asyncio.to_thread(sys.stdin.buffer.readline):
         try:
-            reply = await perform(client, json.loads(line))
+            reply = await driver.perform(json.loads(line))
         except RuntimeError as error:  # how the SDK reports every failure
             reply = {"error": str(error)}
         print(json.dumps(reply), flush=True)

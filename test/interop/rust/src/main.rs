@@ -47,6 +47,10 @@ impl Driver {
                 let producer = self.producer.as_ref().ok_or("no producer is open")?;
                 reply.confirm(&producer.send(request.batch()?).await?);
             }
+            "close_producer" => {
+                let producer = self.producer.take().ok_or("no producer is open")?;
+                producer.shutdown().await;
+            }
             "open_consumer" => self.open_consumer(request).await?,
             "consume" => {
                 for _ in 0..request.count {
@@ -65,16 +69,20 @@ impl Driver {
         Ok(())
     }
 
-    /// Opens the idempotent producer, which creates what is missing.
+    /// Opens the high-level producer, which creates what is missing.
     async fn open_producer(&mut self, request: &Request) -> Outcome {
-        let producer = self
+        let (expiry, size) = (IggyExpiry::ServerDefault, MaxTopicSize::ServerDefault);
+        let builder = self
             .client
             .producer(&request.stream, &request.topic)?
-            .idempotent()
             .partitioning(request.partitioning()?)
             .create_stream_if_not_exists()
-            .create_topic_if_not_exists(1, IggyExpiry::ServerDefault, MaxTopicSize::ServerDefault)
-            .build();
+            .create_topic_if_not_exists(request.partitions.max(1), expiry, size);
+        let producer = match request.background {
+            true => builder.background(BackgroundConfig::builder().build()),
+            false => builder.idempotent(),
+        }
+        .build();
         producer.init().await?;
         self.producer = Some(producer);
         Ok(())
@@ -89,6 +97,7 @@ impl Driver {
         let mut consumer = self
             .client
             .consumer(&request.consumer, &request.stream, &request.topic)?
+            .partitions(0..request.partitions.max(1))
             .polling_strategy(request.strategy())
             .poll_options(options)
             .build();

@@ -13,6 +13,8 @@ pub struct Request {
     pub partitions: u32,
     pub partition: u32,
     pub key: String,
+    pub balanced: bool,
+    pub background: bool,
     #[serde(default)]
     pub messages: Vec<Message>,
     pub consumer: String,
@@ -33,6 +35,9 @@ impl Request {
     }
 
     pub fn partitioning(&self) -> Result<Partitioning, IggyError> {
+        if self.balanced {
+            return Ok(Partitioning::balanced());
+        }
         if self.key.is_empty() {
             return Ok(Partitioning::partition_id(self.partition));
         }

@@ -1,0 +1,52 @@
+"""A group member on Iggy's Python SDK. member_test.go describes how it is run."""
+
+import asyncio
+import json
+import sys
+
+from apache_iggy import AutoCommit, AutoCommitAfter, IggyClient, ReceiveMessage
+
+
+async def read_pause() -> float | None:
+    line = await asyncio.to_thread(sys.stdin.readline)
+    return int(line) / 1000 if line else None
+
+
+async def main(url: str, stream: str, topic: str, group: str, *modes: str) -> None:
+    pause = await read_pause()
+    client = IggyClient.from_connection_string(url)
+    await client.connect()
+    after_each = AutoCommit.After(AutoCommitAfter.ConsumingEachMessage())
+    consumer = await client.consumer_group(
+        group,
+        stream,
+        topic,
+        batch_length=20,
+        auto_commit=None if "default-commits" in modes else after_each,
+        allow_replay="allow-replay" in modes,
+    )
+    processed: dict[int, int] = {}
+
+    async def handle(message: ReceiveMessage) -> None:
+        partition, offset = message.partition_id(), message.offset()
+        payload = message.payload().decode()
+        event = {"partition": partition, "offset": offset, "payload": payload}
+        print(json.dumps(event), flush=True)
+        if pause:
+            await asyncio.sleep(pause)
+        processed[partition] = offset
+
+    stop = asyncio.Event()
+    consuming = consumer.consume_messages(handle, stop)
+    while (pause := await read_pause()) is not None:
+        pass
+    stop.set()
+    await consuming
+    # The SDK commits in the background, and has no call that waits for that.
+    for partition, offset in processed.items():
+        await consumer.store_offset(offset, partition)
+    await client.leave_consumer_group(stream, topic, group)
+
+
+if __name__ == "__main__":
+    asyncio.run(main(*sys.argv[1:]))
