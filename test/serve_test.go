@@ -59,10 +59,21 @@ func TestLockedDataDirectory(t *testing.T) {
 	succeeds(t, b.Run("", "status"))
 }
 
-func TestUnwritableDataDirectory(t *testing.T) {
+func TestImpossibleDataDirectory(t *testing.T) {
 	t.Parallel()
 	dir := pathUnderAFile(t)
-	failsInOneLine(t, galgotest.NewHome(t).Run("", "serve", anyPort, "--data-dir", dir), 1, dir)
+	failsInOneLine(t, galgotest.NewHome(t).Run("", "serve", anyPort, "--data-dir", dir), 1, dir, "--data-dir")
+}
+
+func TestUnwritableDataDirectory(t *testing.T) {
+	t.Parallel()
+	readOnly := t.TempDir()
+	check(t, os.Chmod(filepath.Dir(readOnly), 0o755))
+	check(t, os.Chmod(readOnly, 0o555))
+	for _, dir := range []string{readOnly, filepath.Join(readOnly, "new")} {
+		result := galgotest.NewHome(t).RunUnprivileged("", "serve", anyPort, "--data-dir", dir)
+		failsInOneLine(t, result, 1, dir, "permission denied", "--data-dir")
+	}
 }
 
 func TestNewerDataDirectory(t *testing.T) {

@@ -71,11 +71,7 @@ file and replies, or answers a read by sendfile.`,
 		}
 		ctx, release := interruptible(cmd, syscall.SIGHUP)
 		defer release()
-		err := bench.Run(ctx, f.plan, cmd.OutOrStdout(), cmd.ErrOrStderr())
-		if err != nil && ctx.Err() != nil {
-			return errInterrupted
-		}
-		return err
+		return orInterrupted(ctx, bench.Run(ctx, f.plan, cmd.OutOrStdout(), cmd.ErrOrStderr()))
 	}
 	cmd.AddCommand(floorCommand())
 	return cmd

@@ -45,7 +45,7 @@ func rootCommand(args []string, factories []module.Factory) *cobra.Command {
 		topicCommand(),
 		produceCommand(),
 		consumeCommand(),
-		commandGroup("data", "Verify, dump or repair a stopped broker's data", datacmd.Commands(factories...)...),
+		commandGroup("data", "Work on a stopped broker's data", append(datacmd.Commands(factories...), resetRootPasswordCommand(factories))...),
 		benchCommand(args),
 	)
 	root.Example = `  galgo serve                        # then, in another terminal:

@@ -3,8 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
+	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	tcp "github.com/galgo-mq/galgo/plugins/transport-tcp"
@@ -56,7 +59,7 @@ func TestParsePosition(t *testing.T) {
 		"2026-03-01 09:30":           utc(7, 30),
 		"2026-03-02":                 utc(22, 0),
 	} {
-		if got, err := parsePosition(text, now); got != want || err != nil {
+		if got, err := parsePosition(text, now); got.forConsumer() != want || err != nil {
 			t.Errorf("%q: got %v, %v; want %v", text, got, err, want)
 		}
 	}
@@ -88,5 +91,30 @@ nothing after line 9 was sent`
 	}
 	if err := result.problems(nil); !errors.Is(err, client.ErrOutcomeUnknown) {
 		t.Errorf("failures went unreported once the input had ended: %v", err)
+	}
+}
+
+func TestOnlyARealSecondSignalCounts(t *testing.T) {
+	for _, c := range []struct {
+		second os.Signal
+		after  time.Duration
+		counts bool
+	}{
+		{syscall.SIGTERM, time.Millisecond, false},
+		{syscall.SIGTERM, time.Second, true},
+		{syscall.SIGINT, 0, true},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			signals, firsts := make(chan os.Signal), 0
+			go func() {
+				signals <- syscall.SIGTERM
+				time.Sleep(c.after)
+				signals <- c.second
+				close(signals)
+			}()
+			if got := awaitSecondSignal(signals, func() { firsts++ }); got != c.counts || firsts != 1 {
+				t.Errorf("%+v: got %v, after %d first signals", c, got, firsts)
+			}
+		})
 	}
 }

@@ -6,8 +6,6 @@ import (
 	"errors"
 	"io"
 	"math"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -23,96 +21,91 @@ func consumeCommand() *cobra.Command {
 Without --follow, end once all that was there at the start has been printed.
 
 --from applies to each partition. It is first, last, an offset, a time such as
-2026-03-01T09:30:00Z or "2026-03-01 09:30" (local), or an age such as 15m.`,
+2026-03-01T09:30:00Z or "2026-03-01 09:30" (local), or an age such as 15m.
+
+With --group, share the partitions with the group's other members, and commit
+what has been printed. The group is created if need be, and starts at --from.
+One that exists carries on after its last commit, whatever --from says.`,
 		Example: `  galgo consume shop/orders
   galgo consume shop/orders --from last --follow
-  galgo consume shop/orders --from 1h30m | grep refund`,
+  galgo consume shop/orders --from 1h30m | grep refund
+  galgo consume shop/orders --group archive >> orders.jsonl`,
 		Args: arguments("STREAM/TOPIC"),
 	}
+	var c consumption
 	from := cmd.Flags().String("from", "first", "start at `first|last|OFFSET|TIME`")
-	follow := cmd.Flags().BoolP("follow", "f", false, "wait for new messages until interrupted")
+	cmd.Flags().StringVar(&c.group, "group", "", "read as a member of the consumer group `NAME`")
+	cmd.Flags().BoolVarP(&c.follow, "follow", "f", false, "wait for new messages until interrupted")
 	connection := addConnectionFlags(cmd)
-	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		name, err := parseTopicName(args[0])
-		if err != nil {
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if c.topicName, err = parseTopicName(args[0]); err != nil {
 			return err
 		}
-		position, err := parsePosition(*from, time.Now())
-		if err != nil {
+		if c.from, err = parsePosition(*from, time.Now()); err != nil {
 			return err
+		}
+		c.fromIsGiven = cmd.Flag("from").Changed
+		if cmd.Flag("group").Changed && !isName(c.group) {
+			return usagef("--group is a name of 1 to 255 bytes of UTF-8")
 		}
 		ctx, release := interruptible(cmd)
 		defer release()
 		var options []client.Option
-		if *follow {
+		if c.follow {
 			options = append(options, client.RetryTimeout(math.MaxInt64)) // outlast a broker's restart
 		}
-		broker, err := connection.open(ctx, options...)
-		if err != nil {
+		if c.broker, err = connection.open(ctx, options...); err != nil {
 			return err
 		}
-		defer broker.Close()
-		err = consume(ctx, broker, client.ConsumerConfig{Stream: name.stream, Topic: name.topic, From: position, StopAtEnd: !*follow}, cmd.OutOrStdout())
-		switch {
-		case err == nil || ctx.Err() == nil:
-			return name.explain(err)
-		case *follow:
+		defer c.broker.Close()
+		c.out, c.log = bufio.NewWriterSize(cmd.OutOrStdout(), 64<<10), cmd.ErrOrStderr()
+		read := c.readAlone
+		if c.group != "" {
+			read = c.readInGroup
+		}
+		if err = read(ctx); c.follow && errors.Is(err, errInterrupted) {
 			return nil // a signal is how following ends
 		}
-		return errInterrupted
+		return c.explain(err)
 	}
 	return cmd
 }
 
-func consume(ctx context.Context, broker *client.Client, config client.ConsumerConfig, stdout io.Writer) error {
-	consumer, err := broker.NewConsumer(ctx, config)
+// consumption is one run of consume.
+type consumption struct {
+	topicName
+	group       string
+	from        position
+	fromIsGiven bool
+	follow      bool
+
+	broker *client.Client
+	out    *bufio.Writer
+	log    io.Writer
+}
+
+func (c *consumption) readAlone(ctx context.Context) error {
+	consumer, err := c.broker.NewConsumer(ctx, client.ConsumerConfig{Stream: c.stream, Topic: c.topic, From: c.from.forConsumer(), StopAtEnd: !c.follow})
 	if err != nil {
-		return err
+		return orInterrupted(ctx, err)
 	}
-	out := bufio.NewWriterSize(stdout, 64<<10)
 	for {
 		messages, err := consumer.Poll(ctx)
 		if errors.Is(err, io.EOF) && !errors.Is(err, client.ErrRejected) { // a lost connection's cause may be io.EOF too
 			return nil
 		} else if err != nil {
-			return err
+			return orInterrupted(ctx, err)
 		}
 		for i := range messages {
-			_, _ = out.Write(messages[i].Payload) // Flush returns the error
-			_ = out.WriteByte('\n')
+			_ = c.print(messages[i].Payload) // Flush returns the error
 		}
-		if err := out.Flush(); err != nil {
+		if err := c.out.Flush(); err != nil {
 			return err
 		}
 	}
 }
 
-var timeLayouts = []string{
-	time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05Z0700",
-	"2006-01-02T15:04:05", "2006-01-02T15:04", time.DateOnly,
-}
-
-// parsePosition reads a time with no zone in that of now.
-func parsePosition(text string, now time.Time) (client.Position, error) {
-	text = strings.TrimSpace(text)
-	switch strings.ToLower(text) {
-	case "first":
-		return client.First(), nil
-	case "last":
-		return client.Last(), nil
-	}
-	if offset, err := strconv.ParseUint(text, 10, 64); err == nil {
-		return client.AtOffset(offset), nil
-	}
-	if age, err := time.ParseDuration(text); err == nil {
-		return client.AtTime(now.Add(-age.Abs())), nil
-	}
-	date, clock, _ := strings.Cut(strings.ToUpper(text), " ")
-	stamp := strings.TrimSuffix(date+"T"+strings.ReplaceAll(clock, " ", ""), "T")
-	for _, layout := range timeLayouts {
-		if t, err := time.ParseInLocation(layout, stamp, now.Location()); err == nil {
-			return client.AtTime(t), nil
-		}
-	}
-	return client.Position{}, usagef("--from is first, last, an offset, a time such as 2026-03-01T09:30:00Z or an age such as 15m, not %q", text)
+func (c *consumption) print(payload []byte) error {
+	_, _ = c.out.Write(payload) // an error stays, so the next write returns it
+	return c.out.WriteByte('\n')
 }

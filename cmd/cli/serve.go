@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"net/netip"
-	"os"
 	"strings"
 	"time"
 
@@ -20,8 +19,6 @@ import (
 const stopTimeout = 30 * time.Second
 
 func serveCommand(factories []module.Factory) *cobra.Command {
-	var sources config.Sources
-	var dataDir string
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run a broker",
@@ -32,27 +29,15 @@ Flags beat GALGO_* variables, which beat the file, which beats the defaults.`,
   galgo serve --config galgo.hcl
   galgo serve --data-dir /var/lib/galgo --set transport.tcp.listen=0.0.0.0:8090`,
 		Args: arguments(),
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			for _, name := range []string{"config", "data-dir"} {
-				// An unset shell variable must not quietly start another broker.
-				if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-					return usagef("--%s is empty", name)
-				}
-			}
-			if dataDir != "" {
-				sources.Set = append(sources.Set, "data_dir="+dataDir)
-			}
-			sources.Environ = os.Environ()
-			settings, err := config.Load(sources, factories...)
-			if err != nil {
-				return err
-			}
-			return serve(cmd, settings, factories)
-		},
 	}
-	cmd.Flags().StringVar(&sources.File, "config", "", "read settings from this HCL `FILE`")
-	cmd.Flags().StringVar(&dataDir, "data-dir", "", "keep data in `DIR` (default \""+config.Default().DataDir+"\")")
-	cmd.Flags().StringArrayVar(&sources.Set, "set", nil, "override one setting, as `KEY=VALUE`; may be repeated")
+	flags := addSettingsFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		settings, err := flags.load(factories)
+		if err != nil {
+			return err
+		}
+		return serve(cmd, settings, factories)
+	}
 	return cmd
 }
 

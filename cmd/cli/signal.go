@@ -6,35 +6,56 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 )
+
+// echoWindow is how long a repeat of a signal is taken for the same request:
+// `timeout` signals its child, and then the child's process group.
+const echoWindow = 500 * time.Millisecond
 
 var errInterrupted = errors.New("interrupted")
 
 // interruptible returns a context that the first SIGINT, SIGTERM or one of
 // more cancels, with errInterrupted as its cause. A second ends the process.
 func interruptible(cmd *cobra.Command, more ...os.Signal) (ctx context.Context, release func()) {
-	signals, released := make(chan os.Signal, 2), make(chan struct{})
+	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, append(more, os.Interrupt, syscall.SIGTERM)...)
 	ctx, cancel := context.WithCancelCause(cmd.Context())
 	go func() {
-		for first := true; ; first = false {
-			select {
-			case <-released:
-				return
-			case <-signals:
-			}
-			if !first {
-				cmd.PrintErrln("galgo: ended by a second signal")
-				os.Exit(exitFailure)
-			}
-			cancel(errInterrupted)
+		if awaitSecondSignal(signals, func() { cancel(errInterrupted) }) {
+			cmd.PrintErrln("galgo: ended by a second signal")
+			os.Exit(exitFailure)
 		}
 	}()
 	return ctx, func() {
 		signal.Stop(signals)
-		close(released)
+		close(signals)
 		cancel(nil)
 	}
+}
+
+// awaitSecondSignal returns false if signals is closed before one comes.
+func awaitSecondSignal(signals <-chan os.Signal, onFirst func()) bool {
+	first, open := <-signals
+	if !open {
+		return false
+	}
+	since := time.Now()
+	onFirst()
+	for next := range signals {
+		if next != first || time.Since(since) > echoWindow {
+			return true
+		}
+	}
+	return false
+}
+
+// orInterrupted blames a signal, if there was one, for err.
+func orInterrupted(ctx context.Context, err error) error {
+	if err != nil && ctx.Err() != nil {
+		return errInterrupted
+	}
+	return err
 }

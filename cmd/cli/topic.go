@@ -27,10 +27,14 @@ func parseTopicName(arg string) (topicName, error) {
 	switch {
 	case stream == "" || topic == "":
 		return topicName{}, usagef("%q is not STREAM/TOPIC, such as shop/orders", arg)
-	case len(stream) > math.MaxUint8 || len(topic) > math.MaxUint8 || !utf8.ValidString(arg):
+	case !isName(stream) || !isName(topic):
 		return topicName{}, usagef("the name of a stream or a topic is at most 255 bytes of UTF-8")
 	}
 	return topicName{stream, topic}, nil
+}
+
+func isName(text string) bool {
+	return text != "" && len(text) <= math.MaxUint8 && utf8.ValidString(text)
 }
 
 func (n topicName) String() string { return n.stream + "/" + n.topic }

@@ -23,6 +23,9 @@ var buildDir string
 //	func TestMain(m *testing.M) { galgotest.Main(m) }
 func Main(m *testing.M) {
 	dir, err := os.MkdirTemp("", "galgotest-")
+	if err == nil {
+		err = os.Chmod(dir, 0o755) // for Home.RunUnprivileged
+	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)

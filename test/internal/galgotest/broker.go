@@ -49,7 +49,7 @@ type Broker struct {
 // prints its log.
 func Start(t testing.TB, options Options) *Broker {
 	t.Helper()
-	b := &Broker{Addr: "127.0.0.1:0", DataDir: filepath.Join(t.TempDir(), "data"), Home: NewHome(t), Options: options, t: t}
+	b := &Broker{Addr: reserveAddr(t), DataDir: filepath.Join(t.TempDir(), "data"), Home: NewHome(t), Options: options, t: t}
 	t.Cleanup(func() {
 		b.Kill()
 		if t.Failed() {

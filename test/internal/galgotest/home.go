@@ -1,12 +1,14 @@
 package galgotest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -67,6 +69,24 @@ type Result struct {
 func (h *Home) Run(stdin string, args ...string) Result {
 	h.t.Helper()
 	return run(h.t, h.Command(args...), stdin)
+}
+
+// RunUnprivileged is like Run, but file permissions bind the command even if
+// the tests run as root. It may then have no access to the home.
+func (h *Home) RunUnprivileged(stdin string, args ...string) Result {
+	h.t.Helper()
+	cmd := h.Command(args...)
+	if os.Geteuid() == 0 {
+		const nobody = 65534
+		cmd.Dir, cmd.SysProcAttr = "/", cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
+		probe := exec.Command(cmd.Path, "--help")
+		probe.Dir, probe.SysProcAttr = cmd.Dir, cmd.SysProcAttr
+		if err := probe.Run(); err != nil {
+			h.t.Skipf("another user cannot run the binary here: %v", err)
+		}
+	}
+	return run(h.t, cmd, stdin)
 }
 
 func run(t testing.TB, cmd *exec.Cmd, stdin string) Result {

@@ -16,9 +16,15 @@ import (
 	"strconv"
 	"strings"
 	"syscall"
+
+	"github.com/galgo-mq/galgo/internal/vfs"
+	"github.com/galgo-mq/galgo/sdk/module"
 )
 
-const maxFileSize = 64 << 10
+const (
+	credentialsFile = "root-credentials.json"
+	maxFileSize     = 64 << 10
+)
 
 // ErrNotLoopback keeps a password that nobody typed from leaving the machine.
 var ErrNotLoopback = errors.New("a generated password is sent only to a loopback address")
@@ -50,12 +56,27 @@ func Find(addrs []string, fallbackDir string) (Credentials, error) {
 			break
 		}
 	}
-	found := Credentials{Path: filepath.Join(dataDir, "modules", "auth.builtin", "root-credentials.json")}
+	found := Credentials{Path: filepath.Join(dataDir, "modules", "auth.builtin", credentialsFile)}
 	err := readJSON(found.Path, &found)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Credentials{}, missing
 	}
 	return found, err
+}
+
+// Save keeps a generated password where the builtin auth module, whose host is
+// given, would keep it. It returns the file's path.
+func Save(builtin module.Host, username string, password module.Secret) (string, error) {
+	dir, err := builtin.Dir()
+	if err != nil {
+		return "", err
+	}
+	content, err := json.Marshal(Credentials{Username: username, Password: string(password)})
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(dir, credentialsFile)
+	return path, vfs.ReplaceFile(vfs.OS{}, path, append(content, '\n'))
 }
 
 // loopbackListeners returns the loopback addresses that addr may mean.
