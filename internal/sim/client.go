@@ -130,7 +130,7 @@ func (s *simulation) newControlWrite(c *client, key core.Key) *write {
 	w := s.newWrite(c, pick(r, []kind{store, store, store, store, claim, trim}), key)
 	switch w.kind {
 	case trim:
-		w.below = r.Uint64N(end + 1)
+		w.below, w.roll = r.Uint64N(end+1), happens(r, 0.3)
 	case claim:
 		w.consumer, w.generation = consumers[len(consumers)-1], r.Uint64N(4)
 	default:

@@ -34,6 +34,7 @@ type write struct {
 	forwardOnly bool
 
 	below uint64
+	roll  bool
 }
 
 // request returns w as the kernel takes it, and where its answer will be.
@@ -47,7 +48,7 @@ func (w *write) request() (core.Request, *core.Write) {
 		r := &core.Claim{Write: common, Group: w.consumer.ID, Generation: w.generation}
 		return r, &r.Write
 	case trim:
-		r := &core.Trim{Write: common, Below: w.below}
+		r := &core.Trim{Write: common, Below: w.below, Roll: w.roll}
 		return r, &r.Write
 	}
 	r := &core.Append{Write: common}
