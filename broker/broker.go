@@ -44,6 +44,8 @@ type Broker struct {
 	modules []*host.Instance
 	// running is set once the store is open.
 	running atomic.Pointer[running]
+	// awaiting says what keeps it from being ready, and is nil while it is.
+	awaiting atomic.Pointer[string]
 
 	lifecycle sync.Mutex
 	used      bool
@@ -77,6 +79,8 @@ func New(settings config.Config, factories ...module.Factory) (*Broker, error) {
 		Retention: &retention.Keeper{Logger: logger.Named("retention"), Metrics: registry},
 	}
 	b.services = &host.Services{DataDir: settings.DataDir, Logger: logger, Metrics: registry, Dispatcher: dispatcher, Frames: frames.NewServer(dispatcher)}
+	b.services.NotReady = b.notReady
+	b.awaiting.Store(new("the broker is starting"))
 	if err := b.construct(factories); err != nil {
 		return nil, err
 	}
@@ -154,10 +158,12 @@ func (b *Broker) start(ctx context.Context) error {
 	b.undo = append(b.undo, b.startUpkeep())
 	for _, instance := range b.modules {
 		b.undo = append(b.undo, instance.Stop)
+		b.awaiting.Store(new(instance.Config.ID() + " is starting"))
 		if err := instance.Start(ctx); err != nil {
 			return err
 		}
 	}
+	b.awaiting.Store(nil)
 	b.services.Logger.Info("started", "version", version(), "data_dir", b.config.DataDir, "shards", shards, "partitions", opened.Catalog.View().PartitionCount)
 	return nil
 }
@@ -173,6 +179,7 @@ func (b *Broker) Stop(ctx context.Context) error {
 }
 
 func (b *Broker) stop(ctx context.Context) (err error) {
+	b.awaiting.Store(new("the broker is stopping"))
 	for _, undo := range slices.Backward(b.undo) {
 		err = errors.Join(err, undo(ctx))
 	}

@@ -32,6 +32,14 @@ func (b *Broker) Status() wire.NodeStatus {
 	return status
 }
 
+// notReady leaves out a degraded module or partition, as the rest still serves.
+func (b *Broker) notReady() []string {
+	if reason := b.awaiting.Load(); reason != nil {
+		return []string{*reason}
+	}
+	return nil
+}
+
 // version is that of Galgo's module, also in a program that embeds it.
 var version = sync.OnceValue(func() string {
 	if build, known := debug.ReadBuildInfo(); known {

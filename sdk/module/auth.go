@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
+	"time"
 
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -36,8 +37,11 @@ const (
 	// CredentialCertificate is Certificates.
 	CredentialCertificate
 	// CredentialOperator is Username alone, as the operator wrote it in a
-	// module's block. Only the broker makes one; it needs no proof.
+	// module's block or another auth module vouched for it. Only the broker makes one; it needs no proof.
 	CredentialOperator
+	// CredentialTicket is Secret, from [Session.Ticket]. The broker checks it
+	// itself, and no auth module sees one.
+	CredentialTicket
 )
 
 // Credential is what a client shows to say who it is.
@@ -57,6 +61,12 @@ type Principal struct {
 	// Proof tells apart the user's credentials, in the module's own words, so
 	// that a [Revocation] can end only the sessions that one of them opened.
 	Proof string
+	// ExpiresAt, unless zero, ends the sessions that are opened for it.
+	ExpiresAt time.Time
+	// ActAs, unless empty, says that the holder is the user of that name in
+	// another auth module. The broker takes all but ExpiresAt from that module,
+	// whose revocations then reach the session.
+	ActAs string
 }
 
 // Grant gives rights over the whole broker, one stream or one topic. It names

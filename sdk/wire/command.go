@@ -68,11 +68,12 @@ const (
 	CommandSyncGroup         Command = 606 // GroupRef; Assignment, or empty
 )
 
-// Galgo's own commands. Their bodies are JSON.
+// Galgo's own commands. Their bodies are JSON, except for the send.
 const (
 	CommandStatus     Command = 0x47000000 + iota // no body; NodeStatus
 	CommandGroupLag                               // LagQuery; GroupLag
 	CommandResetGroup                             // ResetGroup; GroupLag, as it is afterwards
+	CommandKeyedSend                              // KeyedSend; Sent
 )
 
 // Operation is the header byte that names a write. Every other command shares

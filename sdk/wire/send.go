@@ -58,6 +58,22 @@ func (s *Send) code(c *coder) {
 	c.rest(&s.Batch)
 }
 
+// KeyedSend is a send that is stored once for each user and Key, whichever
+// session repeats it. A balanced one picks its partition by the Key. A zero
+// incarnation in its header means the current one.
+type KeyedSend struct {
+	Key string
+	// Digest stands for the content. Another one under the same Key gets StatusKeyReused.
+	Digest uint64
+	Send
+}
+
+func (s *KeyedSend) code(c *coder) {
+	c.name(&s.Key)
+	c.u64(&s.Digest)
+	s.Send.code(c)
+}
+
 // Confirmation says where a batch was stored.
 type Confirmation struct {
 	Stream, Topic, Partition uint32

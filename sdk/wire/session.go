@@ -32,7 +32,9 @@ type Login struct {
 	BindSecret BindSecret // 0.12 only
 	Username   string
 	// Secret is the password or the token.
-	Secret  string
+	Secret string
+	// Context holds a token that is too long for Secret, if that and Username
+	// are empty. With all three empty, the login is by the client's certificate.
 	Context string
 }
 

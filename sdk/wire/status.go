@@ -87,6 +87,9 @@ const (
 	StatusSnapshotFailed           Status = 9000
 	StatusWrongSession             Status = 14001
 	StatusIncompatibleVersion      Status = 14003
+
+	// StatusKeyReused is Galgo's own.
+	StatusKeyReused Status = 0x47000001
 )
 
 var statusText = map[Status]string{
@@ -169,6 +172,7 @@ var statusText = map[Status]string{
 	StatusSnapshotFailed:           "the diagnostic snapshot could not be made",
 	StatusWrongSession:             "the client id belongs to another session",
 	StatusIncompatibleVersion:      "the broker does not speak this protocol version",
+	StatusKeyReused:                "the idempotency key was used for other content",
 }
 
 func (s Status) Error() string {

@@ -10,7 +10,12 @@ import (
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
-const maxSessions = 65536
+const (
+	maxSessions = 65536
+	// Tickets last long, and must leave room for other logins.
+	maxTickets       = maxSessions / 2
+	maxTicketsOfUser = 1024
+)
 
 // Session is one login.
 type Session struct {
@@ -22,6 +27,7 @@ type Session struct {
 	SecretHash []byte
 	// Auth is the module instance that vouched for it.
 	Auth string
+	Term
 	// Heard and Connected are for whoever keeps the leases, and no part of the
 	// catalog's state. Every request sets the first. The second is cleared when
 	// a session that is not bindable loses its connection.
@@ -33,6 +39,18 @@ type Session struct {
 	// The rest is guarded by the catalog's lock. groups may name deleted ones.
 	receipts receipts
 	groups   []GroupTarget
+}
+
+// Term is what ends a session, beside a logout, a revocation and its lease.
+type Term struct {
+	// Until, unless 0, is the time at which it expires.
+	Until uint64 `json:"until,omitempty"`
+	// IsTicket marks one that makes no requests and has no lease. It only stands
+	// for its principal at the logins of others, whose Ticket it then is.
+	IsTicket bool   `json:"is_ticket,omitempty"`
+	Ticket   uint64 `json:"ticket,omitempty"`
+	// Renewable marks a ticket whose successors may outlast it.
+	Renewable bool `json:"renewable,omitempty"`
 }
 
 // Principal is a [module.Principal] as the catalog stores it.
@@ -57,6 +75,15 @@ func PrincipalOf(p module.Principal) Principal {
 		stored.Grants = append(stored.Grants, Grant(grant))
 	}
 	return stored
+}
+
+// ForModule returns a copy of the principal.
+func (p *Principal) ForModule() module.Principal {
+	shown := module.Principal{UserID: p.UserID, Name: p.Name, Proof: p.Proof}
+	for _, grant := range p.Grants {
+		shown.Grants = append(shown.Grants, module.Grant(grant))
+	}
+	return shown
 }
 
 // Principal returns who the session acts as, with the grants that hold now.
@@ -103,11 +130,11 @@ type storedSession struct {
 }
 
 func (s *Session) stored() storedSession {
-	return storedSession{s.Number, Login{Client: s.Client[:], SecretHash: s.SecretHash, Auth: s.Auth, Principal: *s.Principal()}, s.receipts}
+	return storedSession{s.Number, Login{Client: s.Client[:], SecretHash: s.SecretHash, Auth: s.Auth, Term: s.Term, Principal: *s.Principal()}, s.receipts}
 }
 
 func (c *Catalog) addSession(stored storedSession) {
-	s := &Session{Number: stored.Number, SecretHash: stored.SecretHash, Auth: stored.Auth, receipts: stored.Receipts}
+	s := &Session{Number: stored.Number, SecretHash: stored.SecretHash, Auth: stored.Auth, Term: stored.Term, receipts: stored.Receipts}
 	copy(s.Client[:], stored.Client)
 	s.principal.Store(&stored.Principal)
 	if c.sessions[s.Number] = s; s.Bindable() {
@@ -121,6 +148,7 @@ type Login struct {
 	SecretHash []byte    `json:"secret_hash,omitempty"`
 	Auth       string    `json:"auth"`
 	Principal  Principal `json:"principal"`
+	Term
 	// CheckedAt is the catalog's position from before the credential was checked.
 	CheckedAt uint64 `json:"checked_at,omitempty"`
 }
@@ -131,14 +159,17 @@ func (l *Login) apply(t *transaction) wire.Status {
 	if state := t.modules[l.Auth]; state != nil && state.RevokedAt > l.CheckedAt {
 		return wire.StatusNotAccepted
 	}
+	if l.Ticket != 0 && t.sessions[l.Ticket] == nil {
+		return wire.StatusNotAccepted
+	}
 	if first := t.byClient[client]; first != nil && l.SecretHash != nil {
-		if first.Auth != l.Auth || first.Principal().UserID != l.Principal.UserID || !bytes.Equal(first.SecretHash, l.SecretHash) {
+		if first.IsTicket || first.Auth != l.Auth || first.Principal().UserID != l.Principal.UserID || !bytes.Equal(first.SecretHash, l.SecretHash) {
 			return wire.StatusWrongSession
 		}
 		t.outcome.ID = first.Number
 		return wire.StatusOK
 	}
-	if len(t.sessions) == maxSessions {
+	if l.IsTicket && !t.makeRoomForTicket(l) || len(t.sessions) == maxSessions {
 		return wire.StatusNotAccepted
 	}
 	t.outcome.ID = t.outcome.Op
@@ -169,4 +200,40 @@ func (t *transaction) endSession(s *Session, reason wire.EvictionReason) {
 	if delete(t.sessions, s.Number); s.Bindable() {
 		delete(t.byClient, s.Client)
 	}
+	if s.IsTicket {
+		t.endWhere(func(other *Session) bool { return other.Ticket == s.Number })
+	}
+}
+
+// endWhere goes in order, as ending one session decides who gets its partitions.
+func (t *transaction) endWhere(matches func(*Session) bool) {
+	var numbers []uint64
+	for number, session := range t.sessions {
+		if matches(session) {
+			numbers = append(numbers, number)
+		}
+	}
+	slices.Sort(numbers)
+	(&EndSessions{Numbers: numbers}).apply(t)
+}
+
+func (t *transaction) makeRoomForTicket(l *Login) bool {
+	var all, own int
+	var oldest *Session
+	for _, s := range t.sessions {
+		if !s.IsTicket {
+			continue
+		}
+		if holder := s.Principal(); s.Auth == l.Auth && holder.UserID == l.Principal.UserID && holder.Name == l.Principal.Name {
+			if own++; oldest == nil || s.Number < oldest.Number {
+				oldest = s
+			}
+		}
+		all++
+	}
+	if own < maxTicketsOfUser {
+		return all < maxTickets
+	}
+	t.endSession(oldest, wire.EvictNoSession)
+	return true
 }

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -114,28 +113,29 @@ func (w *WriteState) apply(t *transaction) wire.Status {
 	}
 	if len(w.Refresh)+len(w.Revoke) > 0 {
 		state.RevokedAt = t.outcome.Op
-		// In order, as ending one session decides who gets its partitions.
-		for _, number := range slices.Sorted(maps.Keys(t.sessions)) {
-			w.reach(t, t.sessions[number])
-		}
+		w.refresh(t)
+		t.endWhere(func(s *Session) bool {
+			return s.Auth == w.Module && slices.ContainsFunc(w.Revoke, func(r Revocation) bool { return r.reaches(t, s) })
+		})
 	}
 	return wire.StatusOK
 }
 
-func (w *WriteState) reach(t *transaction, s *Session) {
-	if s.Auth != w.Module {
-		return
-	}
-	holder := s.Principal()
-	for _, refreshed := range w.Refresh {
-		if refreshed.UserID == holder.UserID {
-			refreshed.Proof = holder.Proof
-			s.principal.Store(&refreshed)
+func (w *WriteState) refresh(t *transaction) {
+	for _, s := range t.sessions {
+		for _, refreshed := range w.Refresh {
+			if holder := s.Principal(); s.Auth == w.Module && refreshed.UserID == holder.UserID {
+				refreshed.Proof = holder.Proof
+				s.principal.Store(&refreshed)
+			}
 		}
 	}
-	if slices.ContainsFunc(w.Revoke, func(r Revocation) bool {
-		return r.UserID == holder.UserID && (r.Proof == "" || r.Proof == holder.Proof) && r.Spare != s.Number
-	}) {
-		t.endSession(s, wire.EvictNoSession)
+}
+
+func (r *Revocation) reaches(t *transaction, s *Session) bool {
+	if spared := t.sessions[r.Spare]; spared != nil && (s == spared || s.Number == spared.Ticket) {
+		return false
 	}
+	holder := s.Principal()
+	return r.UserID == holder.UserID && (r.Proof == "" || r.Proof == holder.Proof)
 }

@@ -1,8 +1,6 @@
 package dispatch
 
 import (
-	"context"
-	"net"
 	"sync"
 	"sync/atomic"
 
@@ -23,8 +21,8 @@ const (
 // Origin is where a client comes from.
 type Origin struct {
 	// Transport is the name of the module that brought it.
-	Transport     string
-	Local, Remote net.Addr
+	Transport string
+	module.Peer
 	// Credential, unless nil, replaces whatever the client logs in with.
 	Credential *module.Credential
 }
@@ -34,12 +32,9 @@ type Client struct {
 	*Dispatcher
 	id     uint32
 	origin Origin
-	// life ends when no more requests will come, and ends every wait that can end.
-	life context.Context
-	end  context.CancelFunc
 
-	// dialect is set by a login, which no other request overtakes.
-	dialect wire.Dialect
+	// spoken is the dialect of its latest login.
+	spoken  atomic.Uint32
 	session atomic.Pointer[catalog.Session]
 	// attached is the session whose groups a 0.11 data connection acts for.
 	attached atomic.Pointer[catalog.Session]
@@ -54,10 +49,10 @@ type Client struct {
 }
 
 func newClient(d *Dispatcher, id uint32, origin Origin) *Client {
-	c := &Client{Dispatcher: d, id: id, origin: origin, loaded: make(chan struct{}, maxLoadedReads), cancellable: map[uint64]*Request{}}
-	c.life, c.end = context.WithCancel(context.Background())
-	return c
+	return &Client{Dispatcher: d, id: id, origin: origin, loaded: make(chan struct{}, maxLoadedReads), cancellable: map[uint64]*Request{}}
 }
+
+func (c *Client) dialect() wire.Dialect { return wire.Dialect(c.spoken.Load()) }
 
 // LoggedIn says whether the client has a live session.
 func (c *Client) LoggedIn() bool {
@@ -81,7 +76,7 @@ const (
 // OrderOf returns the order of the request that is about to be handled.
 func (c *Client) OrderOf(header *wire.RequestHeader) Order {
 	switch {
-	case c.dialect != wire.V011:
+	case c.dialect() != wire.V011:
 		return Free
 	case commands[header.Command()].kind == partitionWrite:
 		return ReplyInTurn
@@ -89,12 +84,8 @@ func (c *Client) OrderOf(header *wire.RequestHeader) Order {
 	return RunInTurn
 }
 
-// Interrupt ends the client's waiting reads, and any that come.
-func (c *Client) Interrupt() { c.end() }
-
 // Close is to be called once every request has been handled.
 func (c *Client) Close() {
-	c.end()
 	c.setSession(nil)
 	c.Dispatcher.mu.Lock()
 	defer c.Dispatcher.mu.Unlock()

@@ -12,7 +12,7 @@ import (
 // Handle answers the request. The reply is valid until Release, and is empty
 // only for a cancel.
 func (r *Request) Handle() []core.Part {
-	r.dialect, r.reply = r.client.dialect, r.Header.Reply()
+	r.dialect, r.reply = r.client.dialect(), r.Header.Reply()
 	r.begin()
 	return r.conclude(r.serve())
 }
@@ -20,7 +20,7 @@ func (r *Request) Handle() []core.Part {
 // Refuse answers a frame whose body will not be read. A sound request that is
 // too large only for a client without a session is told to log in.
 func (r *Request) Refuse(sound bool) []core.Part {
-	r.dialect, r.reply = r.client.dialect, r.Header.Reply()
+	r.dialect, r.reply = r.client.dialect(), r.Header.Reply()
 	r.begin()
 	if sound && commands[r.Header.Command()].kind != entrance {
 		return r.conclude(r.turnAway())

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -53,20 +54,16 @@ func login(r *Request) error {
 	if r.Header.Session != 0 || r.Header.Request != 0 {
 		return wire.StatusInvalidCommand
 	}
-	credential := module.Credential{Kind: module.CredentialPassword, Username: body.Username, Secret: module.Secret(body.Secret)}
-	refusal := wire.EvictBadPassword
+	credential, refusal := r.client.credentialOf(&body), wire.EvictBadPassword
 	if body.Username == "" {
-		credential.Kind, refusal = module.CredentialToken, wire.EvictBadToken
-	}
-	if given := r.client.origin.Credential; given != nil {
-		credential = *given
+		refusal = wire.EvictBadToken
 	}
 	secret := &body.BindSecret
 	if r.dialect == wire.V011 {
 		secret = nil
 	}
 
-	ctx, cancel := context.WithTimeout(r.client.life, authTimeout)
+	ctx, cancel := context.WithTimeout(r.life, authTimeout)
 	defer cancel()
 	session, err := r.client.Auths.Login(ctx, r.caller, credential, r.Header.Client, secret)
 	switch {
@@ -83,6 +80,18 @@ func login(r *Request) error {
 	}
 	r.commitAt(session.Number)
 	return r.enter(session)
+}
+
+func (c *Client) credentialOf(login *wire.Login) module.Credential {
+	switch {
+	case c.origin.Credential != nil:
+		return *c.origin.Credential
+	case login.Username != "":
+		return module.Credential{Kind: module.CredentialPassword, Username: login.Username, Secret: module.Secret(login.Secret)}
+	case login.Secret == "" && login.Context == "" && len(c.origin.Certificates) > 0:
+		return module.Credential{Kind: module.CredentialCertificate, Certificates: c.origin.Certificates}
+	}
+	return module.Credential{Kind: module.CredentialToken, Secret: module.Secret(cmp.Or(login.Secret, login.Context))}
 }
 
 func bind(r *Request) error {
@@ -103,7 +112,7 @@ func bind(r *Request) error {
 func (r *Request) enter(session *catalog.Session) error {
 	session.Heard.Store(true)
 	r.client.setSession(session)
-	r.client.dialect = r.dialect
+	r.client.spoken.Store(uint32(r.dialect))
 	return r.respond(&wire.LoggedIn{
 		UserID: session.Principal().UserID, Session: session.Number, Dialect: r.dialect, ServerVersion: r.client.Node.Version(),
 	})

@@ -129,6 +129,14 @@ func toUpdate(_ *Request, body wire.Body) wire.Rights {
 	}[body.(*wire.Update).Scope]
 }
 
+// toSnapshot asks of each dialect's clients what they were written for.
+func toSnapshot(r *Request, _ wire.Body) wire.Rights {
+	if r.dialect == wire.V011 {
+		return wire.ReadServers
+	}
+	return wire.ManageServers
+}
+
 // unlessSelf lets users do to themselves what needs a right for others.
 func unlessSelf(right wire.Rights) func(*Request, wire.Body) wire.Rights {
 	return func(r *Request, body wire.Body) wire.Rights {

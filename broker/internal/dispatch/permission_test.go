@@ -74,7 +74,8 @@ var rightsTable = []rightsRow{
 	{wire.CommandListClients, 0, nil, readServers},
 	{wire.CommandStats, 0, nil, readServers},
 	{wire.CommandStatus, 0, nil, readServers},
-	{wire.CommandSnapshot, 0, &wire.Snapshot{Compression: 1}, runServers},
+	{wire.CommandSnapshot, wire.V011, &wire.Snapshot{Compression: 1}, readServers},
+	{wire.CommandSnapshot, wire.V012, &wire.Snapshot{Compression: 1}, runServers},
 	{wire.CommandMetadataChanges, wire.V012, nil, runServers},
 
 	{wire.CommandGetUser, 0, &someoneElse, readUsers},
@@ -110,6 +111,7 @@ var rightsTable = []rightsRow{
 
 	{wire.CommandRoute, wire.V012, &partition0, routeTo},
 	{wire.CommandSend, 0, sending(0, "x"), sendTo},
+	{wire.CommandKeyedSend, wire.V012, &wire.KeyedSend{Key: "k", Send: *sending(0, "x")}, sendTo},
 	{wire.CommandFlush, wire.V011, &wire.Flush{PartitionRef: partition0}, sendTo},
 	{wire.CommandPoll, 0, polling(asSingle, 0, fromFirst, 1), pollFrom},
 	{wire.CommandPollRoute, wire.V011, polling(asSingle, 0, fromFirst, 1), pollFrom},

@@ -1,6 +1,8 @@
 package dispatch
 
 import (
+	"context"
+
 	"github.com/galgo-mq/galgo/broker/internal/catalog"
 	"github.com/galgo-mq/galgo/broker/internal/store"
 	"github.com/galgo-mq/galgo/core"
@@ -15,6 +17,8 @@ type Request struct {
 
 	client *Client
 	caller *store.Caller
+	// life ends when its reply is no longer worth a wait.
+	life context.Context
 	// onYield hands the connection to another reader.
 	onYield   func()
 	cancelled chan struct{}
@@ -52,8 +56,8 @@ type handling struct {
 
 // NewRequest returns an empty request. Handling it calls yield at most once,
 // just before it would keep the connection's next request waiting.
-func (c *Client) NewRequest(yield func()) *Request {
-	r := &Request{client: c, caller: c.Store.NewCaller(), onYield: yield, cancelled: make(chan struct{}, 1)}
+func (c *Client) NewRequest(life context.Context, yield func()) *Request {
+	r := &Request{client: c, caller: c.Store.NewCaller(), life: life, onYield: yield, cancelled: make(chan struct{}, 1)}
 	r.caller.BeforeWait = r.yield
 	return r
 }

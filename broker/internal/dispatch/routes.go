@@ -1,7 +1,7 @@
 package dispatch
 
 import (
-	"net"
+	"net/netip"
 
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -14,10 +14,16 @@ func clusterMetadata(r *Request) error {
 func (r *Request) thisNode() wire.Node {
 	port := r.client.Node.Port
 	node := wire.Node{Replica: thisReplica, Name: "galgo", Host: "localhost", TCP: port("tcp"), QUIC: port("quic"), HTTP: port("http"), WebSocket: port("ws")}
-	if local, is := r.client.origin.Local.(*net.TCPAddr); is {
-		if node.Host = local.IP.String(); r.client.origin.Transport == "tcp" {
-			node.TCP = uint16(local.Port)
-		}
+	if r.client.origin.Local == nil {
+		return node
+	}
+	local, err := netip.ParseAddrPort(r.client.origin.Local.String())
+	if err == nil && !local.Addr().IsUnspecified() {
+		node.Host = local.Addr().Unmap().String()
+	}
+	// Of several listeners of one kind, the client's own is the one it can reach.
+	if own := map[string]*uint16{"tcp": &node.TCP, "quic": &node.QUIC, "ws": &node.WebSocket}[r.client.origin.Transport]; own != nil && err == nil {
+		*own = local.Port()
 	}
 	return node
 }

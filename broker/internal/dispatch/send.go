@@ -1,7 +1,9 @@
 package dispatch
 
 import (
+	"crypto/sha256"
 	"encoding/binary"
+	"fmt"
 	"slices"
 	"sync"
 
@@ -10,7 +12,21 @@ import (
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
-func send(r *Request, body *wire.Send) error {
+func send(r *Request, body *wire.Send) error { return r.send(body, r.identity()) }
+
+func keyedSend(r *Request, body *wire.KeyedSend) error {
+	user := r.session.Principal()
+	hash := sha256.Sum256(fmt.Appendf(nil, "%q %d %q %q", r.session.Auth, user.UserID, user.Name, body.Key))
+	if body.Partitioning.Kind == wire.PartitionBalanced {
+		body.Partitioning = wire.Partitioning{Kind: wire.PartitionByKey, Key: []byte(body.Key)}
+	}
+	if id := body.Partitioning.ID; r.Header.Fence.Incarnation == 0 && r.topic.Has(id) {
+		r.Header.Fence.Incarnation = r.topic.Key(id).Incarnation
+	}
+	return r.send(&body.Send, core.Identity{HasKey: true, Client: wire.ClientID(hash[:16]), Digest: body.Digest})
+}
+
+func (r *Request) send(body *wire.Send, identity core.Identity) error {
 	// This is the one pass over the payloads, and it is outside the shard.
 	batch, err := wire.VerifyBatch(body.Batch)
 	if err != nil {
@@ -20,7 +36,7 @@ func send(r *Request, body *wire.Send) error {
 	switch {
 	case header.Count != body.Count:
 		return wire.StatusInvalidMessageCount
-	case header.HasProducer && r.dialect == wire.V011:
+	case header.HasProducer && (r.dialect == wire.V011 || identity.HasKey):
 		return wire.StatusReservedFieldSet
 	case header.HasProducer && body.Partitioning.Kind != wire.PartitionByID:
 		return wire.StatusPartitionRequired
@@ -31,8 +47,10 @@ func send(r *Request, body *wire.Send) error {
 	}
 
 	a := &r.append
-	a.Key, a.Identity, a.Sync, a.Batch = key, r.identity(), r.client.Policy.SyncsSends(r.topic.Options), batch
-	if err := r.caller.Do(a, &a.Call); err != nil {
+	a.Key, a.Identity, a.Sync, a.Batch = key, identity, r.client.Policy.SyncsSends(r.topic.Options), batch
+	if err := r.caller.Do(a, &a.Call); identity.HasKey && isAny(err, wire.StatusInvalidCommand) {
+		return wire.StatusKeyReused
+	} else if err != nil {
 		return err
 	}
 	if !a.Repeat {

@@ -26,7 +26,7 @@ func init() {
 		wire.CommandListClients:     {needs: wire.ReadServers, handler: bare(listClients)},
 		wire.CommandStats:           {needs: wire.ReadServers, handler: bare(stats)},
 		wire.CommandStatus:          {needs: wire.ReadServers, handler: bare(status)},
-		wire.CommandSnapshot:        {needs: wire.ManageServers, handler: ask(snapshot)},
+		wire.CommandSnapshot:        {needsFor: toSnapshot, handler: ask(snapshot)},
 		wire.CommandMetadataChanges: {needs: wire.ManageServers, handler: bare(unavailable), only: wire.V012},
 
 		wire.CommandGetUser:           {needsFor: unlessSelf(wire.ReadUsers), handler: ask(getUser), onFailure: emptyIfMissing},
@@ -58,9 +58,10 @@ func init() {
 		wire.CommandDeletePartitions: {needs: wire.ManageTopics, handler: change(deletePartitions, settleResize)},
 		wire.CommandDeleteSegments:   {needs: wire.ManageTopics, handler: write(deleteSegments)},
 
-		wire.CommandRoute: {needs: wire.SendMessages | wire.PollMessages, handler: ask(route), only: wire.V012},
-		wire.CommandSend:  {needs: wire.SendMessages, handler: write(send), onFailure: vagueIn011},
-		wire.CommandFlush: {needs: wire.SendMessages, handler: ask(flush), only: wire.V011},
+		wire.CommandRoute:     {needs: wire.SendMessages | wire.PollMessages, handler: ask(route), only: wire.V012},
+		wire.CommandSend:      {needs: wire.SendMessages, handler: write(send), onFailure: vagueIn011},
+		wire.CommandKeyedSend: {needs: wire.SendMessages, handler: write(keyedSend), only: wire.V012},
+		wire.CommandFlush:     {needs: wire.SendMessages, handler: ask(flush), only: wire.V011},
 
 		wire.CommandPoll:          {needs: wire.PollMessages, handler: ask(poll), onFailure: resyncIn011},
 		wire.CommandPollRoute:     {needs: wire.PollMessages, handler: ask(pollRoute), only: wire.V011},

@@ -25,7 +25,7 @@ func listTokens(r *Request) error {
 	if err != nil {
 		return err
 	}
-	tokens, err := keeper.Tokens(r.client.life, r.session.Principal().UserID)
+	tokens, err := keeper.Tokens(r.life, r.session.Principal().UserID)
 	if err != nil {
 		return err
 	}

@@ -43,7 +43,7 @@ func getUser(r *Request, ref *wire.UserRef) error {
 	if err != nil {
 		return err
 	}
-	user, err := users.User(r.client.life, ref.User)
+	user, err := users.User(r.life, ref.User)
 	if err != nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func listUsers(r *Request) error {
 	if err != nil {
 		return err
 	}
-	all, err := users.Users(r.client.life)
+	all, err := users.Users(r.life)
 	if err != nil {
 		return err
 	}

@@ -73,7 +73,7 @@ func (r *Request) wait(group *catalog.Group, deadline time.Time) (timeLeft bool,
 	case <-timer.C:
 	case <-r.cancelled:
 		err = wire.StatusNotAccepted
-	case <-r.client.life.Done():
+	case <-r.life.Done():
 		err = wire.StatusNotAccepted
 	}
 	if watching > 0 {

@@ -1,16 +1,14 @@
 // Package frames serves byte streams of protocol frames.
 //
-// A connection has one reader at a time. The reader handles each request itself
+// A stream has one reader at a time. The reader handles each request itself
 // and writes its reply, so a cheap request changes no goroutine. A request that
 // has to wait starts the next reader first, and keeps its own goroutine.
 //
-// No call sets a deadline. A connection notes when it began to wait for its
+// No call sets a deadline. A stream notes when it began to wait for its
 // client, and the server's sweep closes those that have waited too long.
 package frames
 
 import (
-	"context"
-	"net"
 	"sync"
 	"sync/atomic"
 
@@ -34,60 +32,43 @@ type Server struct {
 	now atomic.Int64
 
 	mu    sync.Mutex
-	conns map[*conn]struct{}
+	links map[*Link]struct{}
 }
 
 // NewServer returns a server whose Sweep must be called once a second.
 func NewServer(dispatcher *dispatch.Dispatcher) *Server {
-	s := &Server{dispatcher: dispatcher, conns: map[*conn]struct{}{}}
+	s := &Server{dispatcher: dispatcher, links: map[*Link]struct{}{}}
 	s.budget.init(maxRequestBytes)
 	s.now.Store(1)
 	return s
 }
 
-// Serve returns, having closed socket, when the client has left or ctx is done,
-// and the requests under way are answered.
-func (s *Server) Serve(ctx context.Context, socket net.Conn, origin dispatch.Origin) error {
-	defer socket.Close()
-	origin.Local, origin.Remote = socket.LocalAddr(), socket.RemoteAddr()
+// Connect admits a client, whose link must be closed.
+func (s *Server) Connect(origin dispatch.Origin) (*Link, error) {
 	client, err := s.dispatcher.Connect(origin)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer client.Close()
-	c := newConn(s, socket, client)
+	l := newLink(s, client)
 	s.mu.Lock()
-	s.conns[c] = struct{}{}
-	s.mu.Unlock()
-
-	err = c.serve(ctx)
-
-	s.mu.Lock()
-	delete(s.conns, c)
-	s.mu.Unlock()
-	return err
+	defer s.mu.Unlock()
+	s.links[l] = struct{}{}
+	return l, nil
 }
 
 // Sweep closes the connections that have not logged in, or have stalled.
 func (s *Server) Sweep() {
-	now := s.now.Add(1)
+	s.now.Add(1)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for c := range s.conns {
-		if c.client.LoggedIn() {
-			c.welcomeAt.Store(now)
-		}
-		overdue := func(since *atomic.Int64, limit int64) bool {
-			began := since.Load()
-			return began != 0 && now-began > limit
-		}
-		switch {
-		case overdue(&c.welcomeAt, loginTimeout):
-			c.abort(errNoLogin)
-		case overdue(&c.in.waitingSince, stallTimeout):
-			c.abort(errStalledSending)
-		case overdue(&c.out.waitingSince, stallTimeout):
-			c.abort(errNotReading)
-		}
+	for l := range s.links {
+		l.sweep()
 	}
+}
+
+// overdue says whether a wait that began at a sweep, or not at all if that is 0,
+// has passed its limit.
+func (s *Server) overdue(since *atomic.Int64, limit int64) bool {
+	began := since.Load()
+	return began != 0 && s.now.Load()-began > limit
 }

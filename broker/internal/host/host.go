@@ -4,12 +4,9 @@ package host
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/netip"
-	"os"
-	"path/filepath"
 	"sync"
 
 	"github.com/hashicorp/go-hclog"
@@ -18,7 +15,6 @@ import (
 	"github.com/galgo-mq/galgo/broker/internal/frames"
 	"github.com/galgo-mq/galgo/broker/internal/metrics"
 	"github.com/galgo-mq/galgo/config"
-	"github.com/galgo-mq/galgo/internal/vfs"
 	"github.com/galgo-mq/galgo/sdk/module"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -31,6 +27,8 @@ type Services struct {
 	Metrics    *metrics.Registry
 	Dispatcher *dispatch.Dispatcher
 	Frames     *frames.Server
+	// NotReady names what keeps the node from serving.
+	NotReady func() []string
 }
 
 // Instance is one configured module.
@@ -41,8 +39,8 @@ type Instance struct {
 	services *Services
 	logger   hclog.Logger
 	state    state
-	// streams counts the connections being served, so that none outlasts Stop.
-	streams  sync.WaitGroup
+	// links counts the connections being served, so that none outlasts Stop.
+	links    sync.WaitGroup
 	stopping context.Context
 	stop     context.CancelFunc
 
@@ -71,7 +69,7 @@ func New(services *Services, factory module.Factory, configured config.Module) (
 // Start starts the module.
 func (i *Instance) Start(ctx context.Context) error {
 	if i.Config.User != "" {
-		if _, _, err := i.services.Dispatcher.Auths.Authenticate(ctx, i.operator()); err != nil {
+		if _, err := i.identify(ctx, i.operator()); err != nil {
 			// The user may be created later, and only a running broker can do that.
 			i.logger.Warn("its clients will be refused until the configured user can log in", "user", i.Config.User)
 		}
@@ -89,7 +87,7 @@ func (i *Instance) Stop(ctx context.Context) error {
 	i.stop()
 	i.listeners = nil
 	i.mu.Unlock()
-	if i.streams.Wait(); err != nil {
+	if i.links.Wait(); err != nil {
 		return fmt.Errorf("%s: %w", i.Config.ID(), err)
 	}
 	return nil
@@ -109,69 +107,16 @@ func (i *Instance) Status() wire.ModuleStatus {
 	return status
 }
 
+var secure = map[string]string{"tcp": "tls", "ws": "wss", "http": "https"}
+
 // Port returns that of the instance's listener for a scheme, or 0.
 func (i *Instance) Port(scheme string) uint16 {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	for _, l := range i.listeners {
-		if addr, err := netip.ParseAddrPort(l.addr.String()); err == nil && l.scheme == scheme {
+		if addr, err := netip.ParseAddrPort(l.addr.String()); err == nil && (l.scheme == scheme || l.scheme == secure[scheme]) {
 			return addr.Port()
 		}
 	}
 	return 0
-}
-
-var errStopped = errors.New("the module has been stopped")
-
-func (i *Instance) serve(ctx context.Context, conn net.Conn, credential *module.Credential) error {
-	i.mu.Lock()
-	stopped := i.stopping.Err() != nil
-	if !stopped {
-		i.streams.Add(1)
-	}
-	i.mu.Unlock()
-	if stopped {
-		conn.Close()
-		return errStopped
-	}
-	defer i.streams.Done()
-	defer context.AfterFunc(i.stopping, func() { conn.Close() })()
-	return i.services.Frames.Serve(ctx, conn, dispatch.Origin{Transport: i.Config.Name, Credential: credential})
-}
-
-// facade is the part of an Instance that its module sees.
-type facade struct{ instance *Instance }
-
-func (f facade) Logger() hclog.Logger     { return f.instance.logger }
-func (f facade) State() module.StateStore { return &f.instance.state }
-
-func (f facade) Metrics() module.Metrics {
-	return f.instance.services.Metrics.ForModule(f.instance.Config.Kind, f.instance.Config.ID())
-}
-
-func (f facade) ReportHealth(err error) {
-	f.instance.mu.Lock()
-	defer f.instance.mu.Unlock()
-	f.instance.problem = err
-}
-
-func (f facade) Dir() (string, error) {
-	root := f.instance.services.DataDir
-	dir := filepath.Join(root, "modules", f.instance.Config.ID())
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", err
-	}
-	return dir, errors.Join(vfs.OS{}.SyncDir(filepath.Dir(dir)), vfs.OS{}.SyncDir(root))
-}
-
-func (facade) ListenAddress(configured string) string { return configured }
-
-func (f facade) Listening(scheme string, addr net.Addr) {
-	f.instance.mu.Lock()
-	defer f.instance.mu.Unlock()
-	f.instance.listeners = append(f.instance.listeners, listener{scheme, addr})
-}
-
-func (f facade) ServeStream(ctx context.Context, conn net.Conn, _ module.Peer) error {
-	return f.instance.serve(ctx, conn, nil)
 }

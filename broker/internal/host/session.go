@@ -6,12 +6,24 @@ import (
 	"fmt"
 	"net"
 	"sync"
+	"time"
 
+	"github.com/galgo-mq/galgo/broker/internal/catalog"
+	"github.com/galgo-mq/galgo/broker/internal/sessions"
 	"github.com/galgo-mq/galgo/sdk/module"
+	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
 func (i *Instance) operator() module.Credential {
 	return module.Credential{Kind: module.CredentialOperator, Username: i.Config.User}
+}
+
+func (i *Instance) identify(ctx context.Context, credential module.Credential) (catalog.Login, error) {
+	opened, err := i.state.store(ctx)
+	if err != nil {
+		return catalog.Login{}, err
+	}
+	return i.services.Dispatcher.Auths.Identify(ctx, opened.Catalog, credential)
 }
 
 func (f facade) OpenSession(ctx context.Context, credential module.Credential) (module.Session, error) {
@@ -24,11 +36,11 @@ func (f facade) OpenSession(ctx context.Context, credential module.Credential) (
 	case credential.Kind == 0:
 		credential = i.operator()
 	}
-	principal, _, err := i.services.Dispatcher.Auths.Authenticate(ctx, credential)
+	login, err := i.identify(ctx, credential)
 	if err != nil {
 		return nil, err
 	}
-	s := &session{instance: i, credential: credential, principal: principal}
+	s := &session{instance: i, credential: credential, login: login}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s, nil
 }
@@ -38,7 +50,7 @@ func (f facade) OpenSession(ctx context.Context, credential module.Credential) (
 type session struct {
 	instance   *Instance
 	credential module.Credential
-	principal  module.Principal
+	login      catalog.Login
 
 	mu      sync.Mutex
 	life    context.Context
@@ -46,7 +58,25 @@ type session struct {
 	streams sync.WaitGroup
 }
 
-func (s *session) Principal() module.Principal { return s.principal }
+func (s *session) Principal() module.Principal {
+	principal := s.login.Principal.ForModule()
+	if s.login.Until != 0 {
+		principal.ExpiresAt = time.UnixMicro(int64(s.login.Until))
+	}
+	return principal
+}
+
+func (s *session) Ticket(ctx context.Context, lifetime time.Duration) (module.Secret, time.Time, error) {
+	dispatcher := s.instance.services.Dispatcher
+	return dispatcher.Auths.NewTicket(ctx, dispatcher.Store.NewCaller(), s.credential, lifetime)
+}
+
+func (s *session) RevokeTicket(context.Context) (err error) {
+	if s.login.Ticket != 0 {
+		_, err = sessions.End(s.instance.services.Dispatcher.Store.NewCaller(), wire.EvictNoSession, s.login.Ticket)
+	}
+	return err
+}
 
 var errSessionClosed = errors.New("the session is closed")
 
@@ -59,7 +89,7 @@ func (s *session) Dial(context.Context, string) (net.Conn, error) {
 	near, far := net.Pipe()
 	s.streams.Go(func() {
 		defer context.AfterFunc(s.life, func() { far.Close() })()
-		_ = s.instance.serve(s.life, far, &s.credential) // its client sees the pipe close
+		_ = s.instance.serve(s.life, far, module.Peer{}, &s.credential) // its client sees the pipe close
 	})
 	return near, nil
 }

@@ -4,10 +4,12 @@ package metrics
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/common/expfmt"
 )
 
 // maxNamedConsumers bounds the label values that clients can choose.
@@ -61,6 +63,17 @@ func (r *Registry) Overtaken(stream, topic, consumer string, messages uint64) {
 	r.named[labels] = true
 	r.mu.Unlock()
 	r.overtaken.WithLabelValues(labels[:]...).Add(float64(messages))
+}
+
+// Write writes every metric in Prometheus's text format.
+func (r *Registry) Write(w io.Writer) error {
+	families, _ := r.registry.Gather() // after an error it still has the rest
+	for _, family := range families {
+		if _, err := expfmt.MetricFamilyToText(w, family); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Values returns every metric, by its name and labels as Prometheus writes them.

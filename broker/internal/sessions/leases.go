@@ -27,7 +27,7 @@ func (l *Leases) Tend(c *store.Caller) {
 		if session.Heard.Swap(false) || !known || now.Sub(last) >= Lease && mayIdle(c.Catalog, session) {
 			last = now
 		}
-		if heardAt[session.Number] = last; now.Sub(last) >= Lease {
+		if heardAt[session.Number] = last; now.Sub(last) >= Lease || hasExpired(session.Term) {
 			expired = append(expired, session.Number)
 		}
 	}
@@ -35,10 +35,10 @@ func (l *Leases) Tend(c *store.Caller) {
 	_ = endAll(c, wire.EvictSilent, expired)
 }
 
-// mayIdle holds for a 0.11 connection that keeps no partition from others.
+// mayIdle holds for a ticket, and for a 0.11 connection that keeps no partition from others.
 // Such a client need not ping, and has no way back into its session.
 func mayIdle(known *catalog.Catalog, session *catalog.Session) bool {
-	return !session.Bindable() && session.Connected.Load() && len(known.GroupsOf(session)) == 0
+	return session.IsTicket || !session.Bindable() && session.Connected.Load() && len(known.GroupsOf(session)) == 0
 }
 
 // EndOrphans ends the sessions that an earlier run left and that no client can

@@ -7,6 +7,7 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
+	"time"
 
 	"github.com/galgo-mq/galgo/broker/internal/catalog"
 	"github.com/galgo-mq/galgo/broker/internal/store"
@@ -23,14 +24,41 @@ type Auth struct {
 // Auths are asked in order.
 type Auths []Auth
 
-// Authenticate returns who holds a credential, and which instance says so.
-func (auths Auths) Authenticate(ctx context.Context, credential module.Credential) (module.Principal, string, error) {
+// Identify returns the login that a credential earns, but for its client and secret.
+func (auths Auths) Identify(ctx context.Context, known *catalog.Catalog, credential module.Credential) (catalog.Login, error) {
+	login := catalog.Login{CheckedAt: known.Position()}
+	if credential.Kind == module.CredentialTicket {
+		ticket, err := findTicket(known, credential.Secret)
+		if err == nil {
+			login.Principal, login.Auth, login.Term = *ticket.Principal(), ticket.Auth, catalog.Term{Until: ticket.Until, Ticket: ticket.Number}
+		}
+		return login, err
+	}
+	principal, auth, err := auths.ask(ctx, credential)
+	if !principal.ExpiresAt.IsZero() {
+		login.Until = uint64(max(principal.ExpiresAt.UnixMicro(), 1))
+	}
+	if err == nil && principal.ActAs != "" {
+		principal, auth, err = auths.ask(ctx, module.Credential{Kind: module.CredentialOperator, Username: principal.ActAs})
+	}
+	if err == nil && (principal.ActAs != "" || hasExpired(login.Term)) {
+		err = module.ErrBadCredential
+	}
+	login.Principal, login.Auth = catalog.PrincipalOf(principal), auth
+	return login, err
+}
+
+func (auths Auths) ask(ctx context.Context, credential module.Credential) (module.Principal, string, error) {
 	for _, auth := range auths {
 		if principal, err := auth.Authenticate(ctx, credential); !errors.Is(err, module.ErrNotMine) {
 			return principal, auth.ID, err
 		}
 	}
 	return module.Principal{}, "", module.ErrBadCredential
+}
+
+func hasExpired(term catalog.Term) bool {
+	return term.Until != 0 && term.Until <= uint64(time.Now().UnixMicro())
 }
 
 // UserManager returns the first instance that keeps users, or nil.
@@ -48,17 +76,20 @@ const maxLoginAttempts = 4
 
 // Login opens a session. With no bind secret, it is to end with its connection.
 func (auths Auths) Login(ctx context.Context, c *store.Caller, credential module.Credential, client wire.ClientID, secret *wire.BindSecret) (*catalog.Session, error) {
-	login := catalog.Login{Client: client[:]}
-	if secret != nil {
-		login.SecretHash = hash(secret)
-	}
+	return auths.open(ctx, c, credential, func(login *catalog.Login) {
+		if login.Client = client[:]; secret != nil {
+			login.SecretHash = hash(secret)
+		}
+	})
+}
+
+func (auths Auths) open(ctx context.Context, c *store.Caller, credential module.Credential, complete func(*catalog.Login)) (*catalog.Session, error) {
 	for range maxLoginAttempts {
-		login.CheckedAt = c.Catalog.Position()
-		principal, auth, err := auths.Authenticate(ctx, credential)
+		login, err := auths.Identify(ctx, c.Catalog, credential)
 		if err != nil {
 			return nil, err
 		}
-		login.Principal, login.Auth = catalog.PrincipalOf(principal), auth
+		complete(&login)
 		outcome, err := c.Commit(&catalog.Command{Login: &login})
 		switch {
 		case err != nil:
@@ -86,7 +117,7 @@ func Bind(known *catalog.Catalog, bind *wire.Bind) (*catalog.Session, error) {
 	switch {
 	case session == nil && bind.Session == 0:
 		return nil, wire.StatusNotAccepted // its login may be on its way
-	case session == nil, subtle.ConstantTimeCompare(session.SecretHash, hash(&bind.BindSecret)) == 0:
+	case session == nil, session.IsTicket, subtle.ConstantTimeCompare(session.SecretHash, hash(&bind.BindSecret)) == 0:
 		// A single node is never behind: a client that has seen more knew other data.
 		return nil, wire.StatusUnauthenticated
 	case behind:
