@@ -9,6 +9,7 @@ import (
 	"context"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -49,9 +50,32 @@ type Option func(*Broker)
 // factories, from [WithModules].
 func Configure(change func(*config.Config)) Option { return func(b *Broker) { change(&b.config) } }
 
-// WithModules makes further modules available.
+// WithModules makes further modules available. If one is transport.tcp, the
+// broker's own way in for the test gives up that name.
 func WithModules(factories ...module.Factory) Option {
-	return func(b *Broker) { b.factories = append(b.factories, factories...) }
+	return func(b *Broker) {
+		for _, factory := range factories {
+			if factory.Kind() == module.KindTransport && factory.Name() == doorName {
+				b.factories[0], b.config.Modules[0].Name = b.door.factory(otherDoorName), otherDoorName
+			}
+			b.factories = append(b.factories, factory)
+		}
+	}
+}
+
+// Run adds a module and one instance of it, with nil settings for its defaults.
+// At a restart, it replaces the settings of that instance.
+func Run(factory module.Factory, settings module.Config) Option {
+	return func(b *Broker) {
+		if !slices.ContainsFunc(b.factories[1:], func(f module.Factory) bool { return f.ID() == factory.ID() }) {
+			WithModules(factory)(b)
+		}
+		if i := slices.IndexFunc(b.config.Modules, func(m config.Module) bool { return m.ID() == factory.ID() }); i >= 0 {
+			b.config.Modules[i].Settings = settings
+			return
+		}
+		b.config.Modules = append(b.config.Modules, config.Module{Kind: factory.Kind(), Name: factory.Name(), Settings: settings})
+	}
 }
 
 // InMemory gives the broker no port, so that it can run on the fake clock of
@@ -62,21 +86,23 @@ func InMemory() Option { return func(b *Broker) { b.door.inMemory = true } }
 func Start(t testing.TB, options ...Option) *Broker {
 	t.Helper()
 	b := &Broker{t: t, door: &door{}}
-	b.factories = []module.Factory{b.door.factory(), auth.Builtin()}
-	b.config = config.Config{
-		DataDir: t.TempDir(),
-		Logger:  hclog.New(&hclog.LoggerOptions{Name: "galgo", Output: t.Output()}),
-		Modules: []config.Module{
-			{Kind: module.KindTransport, Name: doorName},
-			{Kind: module.KindAuth, Name: "builtin", Settings: &auth.BuiltinConfig{RootUsername: Username, RootPassword: Password}},
-		},
-	}
+	b.factories = []module.Factory{b.door.factory(doorName), auth.Builtin()}
+	b.config = baseConfig(t)
+	b.config.Modules = []config.Module{{Kind: module.KindTransport, Name: doorName}, rootModule()}
 	t.Cleanup(func() {
 		b.stop()
 		b.door.close()
 	})
 	b.start(options)
 	return b
+}
+
+func baseConfig(t testing.TB) config.Config {
+	return config.Config{DataDir: t.TempDir(), Logger: hclog.New(&hclog.LoggerOptions{Name: "galgo", Output: t.Output()})}
+}
+
+func rootModule() config.Module {
+	return config.Module{Kind: module.KindAuth, Name: "builtin", Settings: &auth.BuiltinConfig{RootUsername: Username, RootPassword: Password}}
 }
 
 func (b *Broker) start(options []Option) {
@@ -122,6 +148,20 @@ func (b *Broker) Restart(options ...Option) {
 
 // Addr returns the TCP address, as host:port.
 func (b *Broker) Addr() string { return b.door.addr() }
+
+// AddrOf returns the host:port that an instance such as "transport.ws" listens
+// at, or "". It may change at a restart.
+func (b *Broker) AddrOf(instance string) string { return addressIn(b.Status(), instance) }
+
+func addressIn(status wire.NodeStatus, instance string) string {
+	for _, m := range status.Modules {
+		if m.ID == instance && len(m.Listening) > 0 {
+			_, address, _ := strings.Cut(m.Listening[0], "://")
+			return address
+		}
+	}
+	return ""
+}
 
 // Dial opens a connection to the broker. It ignores address, which is there so
 // that the method can be given to [client.Dialer].

@@ -9,7 +9,7 @@ import (
 	"github.com/galgo-mq/galgo/sdk/module"
 )
 
-const doorName = "tcp"
+const doorName, otherDoorName = "tcp", "brokertest"
 
 // door is a transport that outlives its brokers. It keeps its port across a
 // restart, when another test could otherwise take it.
@@ -36,8 +36,8 @@ type noSettings struct{}
 
 func (*noSettings) Validate() error { return nil }
 
-func (d *door) factory() module.Factory {
-	return module.NewTransport(doorName, "Accepts a test's clients.", func() *noSettings { return &noSettings{} },
+func (d *door) factory(name string) module.Factory {
+	return module.NewTransport(name, "Accepts a test's clients.", func() *noSettings { return &noSettings{} },
 		func(host module.Host, _ *noSettings) (module.Module, error) {
 			o := &opening{door: d, host: host}
 			o.stopping, o.stop = context.WithCancel(context.Background())
