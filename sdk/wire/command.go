@@ -54,7 +54,7 @@ const (
 	CommandListTopics        Command = 301 // Identifier; TopicList
 	CommandCreateTopic       Command = 302 // CreateTopic; TopicDetails
 	CommandDeleteTopic       Command = 303 // TopicRef; empty
-	CommandUpdateTopic       Command = 304 // 0.11: UpdateTopic; empty
+	CommandUpdateTopic       Command = 304 // UpdateTopic; empty
 	CommandPurgeTopic        Command = 305 // TopicRef; empty
 	CommandCreatePartitions  Command = 402 // Resize; empty
 	CommandDeletePartitions  Command = 403 // Resize; empty

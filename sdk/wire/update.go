@@ -58,7 +58,7 @@ func (u *UpdateStream) code(c *coder) {
 	c.options(&u.Options)
 }
 
-// UpdateTopic renames a topic and changes the options given. It is 0.11 only.
+// UpdateTopic renames a topic and changes the options given, by 0.11's rules.
 type UpdateTopic struct {
 	TopicRef
 	Name    string

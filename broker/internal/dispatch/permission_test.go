@@ -102,7 +102,7 @@ var rightsTable = []rightsRow{
 	{wire.CommandGetTopic, 0, &theTopic, readTopic},
 	{wire.CommandListTopics, 0, &theStream, listTopics},
 	{wire.CommandCreateTopic, 0, &wire.CreateTopic{Stream: theStream, Name: "x", Options: badOption}, addTopics},
-	{wire.CommandUpdateTopic, wire.V011, &wire.UpdateTopic{TopicRef: theTopic, Name: "x", Options: badOption}, manageTopic},
+	{wire.CommandUpdateTopic, 0, &wire.UpdateTopic{TopicRef: theTopic, Name: "x", Options: badOption}, manageTopic},
 	{wire.CommandUpdate, wire.V012, &wire.Update{Scope: wire.ScopeTopic, Stream: theStream, Topic: theTopic.Topic}, manageTopic},
 	{wire.CommandPurgeTopic, 0, &theTopic, manageTopic},
 	{wire.CommandCreatePartitions, 0, &wire.Resize{TopicRef: theTopic}, manageTopic},

@@ -45,7 +45,7 @@ func showCreatedStream(r *Request, body *wire.CreateStream, created catalog.Outc
 }
 
 func updateStream(r *Request, body *wire.UpdateStream) error {
-	return r.updateTarget(&wire.Update{Scope: wire.ScopeStream, Set: body.Options}, body.Name)
+	return r.updateTarget(&wire.Update{Scope: wire.ScopeStream, Set: body.Options}, body.Name, r.dialect)
 }
 
 // purge and remove serve for streams and for topics.

@@ -2,6 +2,7 @@ package dispatch
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -24,7 +25,7 @@ func stats(r *Request) error {
 	r.yield()
 	stats := wire.Stats{
 		Streams: uint32(r.view.Streams.Len()), Partitions: uint32(r.view.PartitionCount), Groups: uint32(r.view.GroupCount),
-		Clients: uint32(r.client.ClientCount()),
+		Clients: uint32(len(r.client.listedClients())),
 	}
 	for topic := range r.view.Topics() {
 		measured := r.measureTopic(topic)
@@ -50,10 +51,15 @@ func getClient(r *Request, ref *wire.ClientRef) error {
 
 func listClients(r *Request) error {
 	var list wire.ClientList
-	for _, client := range r.client.allClients() {
+	for _, client := range r.client.listedClients() {
 		list = append(list, client.describe().Client)
 	}
 	return r.respond(&list)
+}
+
+// listedClients leaves out HTTP's callers, who have no connection of their own to show.
+func (d *Dispatcher) listedClients() []*Client {
+	return slices.DeleteFunc(d.allClients(), func(c *Client) bool { return c.origin.Transport == "http" })
 }
 
 // transportNumbers has the protocol's four. Any other transport passes as TCP.

@@ -51,7 +51,7 @@ func init() {
 		wire.CommandGetTopic:         {needs: wire.ReadTopics, handler: ask(getTopic), onFailure: emptyIfMissing},
 		wire.CommandListTopics:       {needs: wire.ReadTopics, handler: ask(listTopics), onFailure: noTopicsIfMissing},
 		wire.CommandCreateTopic:      {needs: wire.ManageTopics, handler: change(createTopic, showCreatedTopic)},
-		wire.CommandUpdateTopic:      {needs: wire.ManageTopics, handler: change(updateTopic, nil), only: wire.V011},
+		wire.CommandUpdateTopic:      {needs: wire.ManageTopics, handler: change(updateTopic, nil)},
 		wire.CommandPurgeTopic:       {needs: wire.ManageTopics, handler: change(purge[wire.TopicRef], fence)},
 		wire.CommandDeleteTopic:      {needs: wire.ManageTopics, handler: change(remove[wire.TopicRef], fence)},
 		wire.CommandCreatePartitions: {needs: wire.ManageTopics, handler: change(createPartitions, settleResize)},

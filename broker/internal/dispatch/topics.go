@@ -87,13 +87,14 @@ func showCreatedTopic(r *Request, body *wire.CreateTopic, created catalog.Outcom
 	return r.respond(&details)
 }
 
+// updateTopic has 0.11's rules in either dialect, for modules that serve that generation's clients.
 func updateTopic(r *Request, body *wire.UpdateTopic) error {
-	return r.updateTarget(&wire.Update{Scope: wire.ScopeTopic, Set: body.Options}, body.Name)
+	return r.updateTarget(&wire.Update{Scope: wire.ScopeTopic, Set: body.Options}, body.Name, wire.V011)
 }
 
 func update(r *Request, body *wire.Update) error {
 	if body.Scope != wire.ScopeUser {
-		return r.updateTarget(body, "")
+		return r.updateTarget(body, "", r.dialect)
 	}
 	patch, err := r.client.Policy.Update(body, nil, r.dialect)
 	if err != nil {
@@ -103,12 +104,12 @@ func update(r *Request, body *wire.Update) error {
 }
 
 // updateTarget updates a stream or a topic. In 0.11 the name is not an option.
-func (r *Request) updateTarget(body *wire.Update, name string) error {
+func (r *Request) updateTarget(body *wire.Update, name string, rules wire.Dialect) error {
 	var current options.Values
 	if r.topic != nil {
 		current = r.topic.Options
 	}
-	patch, err := r.client.Policy.Update(body, current, r.dialect)
+	patch, err := r.client.Policy.Update(body, current, rules)
 	if err != nil {
 		return err
 	}
