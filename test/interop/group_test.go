@@ -79,16 +79,11 @@ func (g *group) settle(cause string) {
 	g.t.Helper()
 	began, read := time.Now(), 0
 	var owners, readers [churnPartitions]*member
-	catchUp := func() {
+	var moved, resumed [churnPartitions]time.Duration
+	g.await("the group settles after "+cause, func() bool {
 		for seen := g.seen(); read < len(seen); read++ {
 			readers[seen[read].Partition] = seen[read].by
 		}
-	}
-	catchUp()
-	before := readers
-	var moved, resumed [churnPartitions]time.Duration
-	g.await("the group settles after "+cause, func() bool {
-		catchUp()
 		shares := map[*member]int{}
 		for _, p := range g.lag() {
 			var owner *member
@@ -105,12 +100,13 @@ func (g *group) settle(cause string) {
 		sizes := slices.Sorted(maps.Values(shares))
 		return shares[nil] == 0 && len(shares) == len(g.live) && sizes[len(sizes)-1]-sizes[0] <= 1 && owners == readers
 	})
-	for partition, owner := range owners {
-		if from := before[partition]; from != nil && from != owner {
+	for partition, from := range g.settled {
+		if owner := owners[partition]; owner != from {
 			g.t.Logf("%s: partition %d passed from %s to %s in %.2f s, and was read again in %.2f s",
 				cause, partition, from.name, owner.name, moved[partition].Seconds(), resumed[partition].Seconds())
 		}
 	}
+	g.settled = owners[:]
 }
 
 // run is the offsets from first to before next, which one member processed in a row.

@@ -22,9 +22,10 @@ const groupName = "billing"
 
 // member is a process that runs one client's high-level group consumer.
 //
-// Its arguments are a URL, a stream, a topic and a group. Each line of its input
-// is how many milliseconds a message takes from then on; it joins after the
-// first, and leaves at the end. It prints an event as it takes up each message.
+// Its arguments are a URL, a stream, a topic, a group and, for Python, an
+// optional mode. Each line of its input is how many milliseconds a message takes
+// from then on; it joins after the first, and leaves at the end. It prints an
+// event as it takes up each message.
 type member struct {
 	client, name string
 	id           uint32
@@ -56,6 +57,8 @@ type group struct {
 	// live holds the members that have not left or been killed, by id.
 	live   map[uint32]*member
 	joined int
+	// settled holds each partition's owner when the group last settled.
+	settled []*member
 
 	mu     sync.Mutex
 	events []event
@@ -68,11 +71,11 @@ func newGroup(t *testing.T, broker *galgotest.Broker) *group {
 
 // join starts a member and waits until the broker lists it. The first one's SDK
 // creates the group.
-func (g *group) join(name string, pause time.Duration, modes ...string) *member {
+func (g *group) join(name string, pause time.Duration, mode ...string) *member {
 	g.t.Helper()
 	g.joined++
 	m := &member{client: name, name: fmt.Sprintf("%s#%d", name, g.joined), ended: make(chan struct{})}
-	m.cmd = program(g.t, members[name], g.addr, password, append([]string{defaultStream, defaultTopic, groupName}, modes...)...)
+	m.cmd = program(g.t, members[name], g.addr, password, append([]string{defaultStream, defaultTopic, groupName}, mode...)...)
 	output, err := m.cmd.StdoutPipe()
 	check(g.t, err)
 	m.input, err = m.cmd.StdinPipe()

@@ -20,22 +20,22 @@ const oldEnd, newEnd = 50, 60
 func TestMemberAfterARewind(t *testing.T) {
 	t.Parallel()
 	for _, test := range []struct {
-		client, modes          string
+		client, mode           string
 		afterPurge, afterReset func(*rewound)
 	}{
 		{rust, "", halts, readsFrom(0)},
-		{python, "", stalls, stalls},
-		{python, "default-commits", readsFrom(oldEnd), readsFrom(oldEnd)},
-		{python, "default-commits allow-replay", readsFrom(0), readsFrom(0)},
+		{python, "after-each", stalls, stalls},
+		{python, "default", readsFrom(oldEnd), readsFrom(oldEnd)},
+		{python, "replay", readsFrom(0), readsFrom(0)},
 	} {
-		t.Run("purge "+test.client+" "+test.modes, func(t *testing.T) {
-			r := caughtUp(t, test.client, test.modes)
+		t.Run("purge "+test.client+" "+test.mode, func(t *testing.T) {
+			r := caughtUp(t, test.client, test.mode)
 			r.writer.do(request{Op: "purge_topic"})
 			r.writer.write("send", 0, messages(0, newEnd, 0))
 			test.afterPurge(r)
 		})
-		t.Run("reset "+test.client+" "+test.modes, func(t *testing.T) {
-			r := caughtUp(t, test.client, test.modes)
+		t.Run("reset "+test.client+" "+test.mode, func(t *testing.T) {
+			r := caughtUp(t, test.client, test.mode)
 			_, err := r.admin.ResetGroup(t.Context(), defaultStream, defaultTopic, groupName, client.GroupReset{To: wire.ResetToStart})
 			check(t, err)
 			r.writer.write("send", 0, messages(oldEnd, newEnd-oldEnd, 0))
@@ -53,12 +53,12 @@ type rewound struct {
 	checked int
 }
 
-func caughtUp(t *testing.T, client, modes string) *rewound {
+func caughtUp(t *testing.T, client, mode string) *rewound {
 	broker := startBroker(t)
 	r := &rewound{group: newGroup(t, broker), writer: connect(t, ours, broker.Addr)}
 	r.writer.createTopic(1)
 	r.writer.write("send", 0, messages(0, oldEnd, 0))
-	r.member = r.join(client, 0, strings.Fields(modes)...)
+	r.member = r.join(client, 0, strings.Fields(mode)...)
 	r.wantProcessed(0, oldEnd)
 	r.awaitNoLag()
 	return r

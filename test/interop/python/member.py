@@ -4,7 +4,20 @@ import asyncio
 import json
 import sys
 
-from apache_iggy import AutoCommit, AutoCommitAfter, IggyClient, ReceiveMessage
+from apache_iggy import (
+    AutoCommit,
+    AutoCommitAfter,
+    AutoCommitWhen,
+    IggyClient,
+    ReceiveMessage,
+)
+
+COMMITS: dict[str, AutoCommit | None] = {
+    "after-each": AutoCommit.After(AutoCommitAfter.ConsumingEachMessage()),
+    "default": None,
+    # The default also commits on a timer, which can set a replaying member back.
+    "replay": AutoCommit.When(AutoCommitWhen.PollingMessages()),
+}
 
 
 async def read_pause() -> float | None:
@@ -12,18 +25,19 @@ async def read_pause() -> float | None:
     return int(line) / 1000 if line else None
 
 
-async def main(url: str, stream: str, topic: str, group: str, *modes: str) -> None:
+async def main(
+    url: str, stream: str, topic: str, group: str, mode: str = "after-each"
+) -> None:
     pause = await read_pause()
     client = IggyClient.from_connection_string(url)
     await client.connect()
-    after_each = AutoCommit.After(AutoCommitAfter.ConsumingEachMessage())
     consumer = await client.consumer_group(
         group,
         stream,
         topic,
         batch_length=20,
-        auto_commit=None if "default-commits" in modes else after_each,
-        allow_replay="allow-replay" in modes,
+        auto_commit=COMMITS[mode],
+        allow_replay=mode == "replay",
     )
     processed: dict[int, int] = {}
 
