@@ -57,7 +57,7 @@ func TestResetToAGivenPassword(t *testing.T) {
 
 	b.Stop(syscall.SIGTERM)
 	env := b.Home.Env
-	b.Home.Env = append(env, "GALGO_ROOT_PASSWORD=from a variable")
+	b.Home.Env = append(b.Home.Env, "GALGO_ROOT_PASSWORD=from a variable")
 	failsInOneLine(t, resetPassword(b, "another\n", "--password-stdin"), 1, "would win at the next start")
 	succeeds(t, resetPassword(b, ""), "that you gave")
 	b.Home.Env = env
