@@ -1,6 +1,9 @@
 package frames
 
-import "sync"
+import (
+	"context"
+	"sync"
+)
 
 // budget bounds the bytes of large requests in flight. A body is charged as it
 // grows, so several could each hold a part and wait for more. One at a time may
@@ -10,22 +13,46 @@ type budget struct {
 	freed      sync.Cond
 	free       int
 	overdrawer *exchange
+	waiting    int
 }
 
 func (b *budget) init(bytes int) { b.freed.L, b.free = &b.mu, bytes }
 
-// charge waits until x may hold total bytes.
-func (b *budget) charge(x *exchange, total int) {
+// charge waits until x may hold total bytes. It fails if ctx ends first.
+func (b *budget) charge(ctx context.Context, x *exchange, total int) error {
 	more := total - x.charged
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	for b.free < more && b.overdrawer != x && (b.overdrawer != nil || b.free < 0) {
-		b.freed.Wait()
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		b.wait(ctx)
 	}
 	if b.free < more {
 		b.overdrawer = x
 	}
 	b.free, x.charged = b.free-more, total
+	return nil
+}
+
+// wait needs b.mu, and gives it up meanwhile.
+func (b *budget) wait(ctx context.Context) {
+	defer context.AfterFunc(ctx, func() {
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.freed.Broadcast()
+	})()
+	b.waiting++
+	b.freed.Wait()
+	b.waiting--
+}
+
+// isShort says whether any request is waiting for it.
+func (b *budget) isShort() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.waiting > 0
 }
 
 func (b *budget) release(x *exchange) {

@@ -1,6 +1,7 @@
 package frames
 
 import (
+	"context"
 	"errors"
 	"io"
 	"net"
@@ -15,6 +16,8 @@ const (
 	bufferSize = 8 << 10
 	// firstStep is how much is allocated for a body before any of it has come.
 	firstStep = 64 << 10
+	// stride is how much of a body must come to count as progress.
+	stride = 64 << 10
 )
 
 // input reads frames from a socket.
@@ -26,6 +29,8 @@ type input struct {
 	acknowledge func()
 	// waitingSince is the sweep at which it began to wait in the middle of a frame.
 	waitingSince atomic.Int64
+	// progressAt is the sweep at which a body that holds budget last made progress.
+	progressAt atomic.Int64
 
 	buffer     [bufferSize]byte
 	start, end int
@@ -69,11 +74,13 @@ func (in *input) readRest(into []byte) (int, error) {
 
 // readBody takes a header's word only for twice what the client has proved, by
 // this body or an earlier one.
-func (in *input) readBody(x *exchange, size int) error {
+func (in *input) readBody(ctx context.Context, x *exchange, size int) error {
 	for filled := 0; filled < size; {
 		room := min(size, max(firstStep, 2*in.largest, 2*filled))
 		if room > bufferSize {
-			in.server.budget.charge(x, room)
+			if err := in.server.budget.charge(ctx, x, room); err != nil {
+				return err
+			}
 		}
 		if x.body == nil {
 			x.body = bufpool.Get(room)
@@ -81,14 +88,30 @@ func (in *input) readBody(x *exchange, size int) error {
 			x.body = x.body.Extend(room - filled)
 		}
 		x.Body = x.body.Bytes
-		n := copy(x.Body[filled:], in.buffer[in.start:in.end])
-		for in.start, filled = in.start+n, filled+n; filled < room; {
-			n, err := in.readRest(x.Body[filled:])
-			if filled += n; err != nil && filled < size {
-				return err
-			}
+		if err := in.fill(x.Body[filled:], x.charged > 0); err != nil {
+			return err
 		}
+		filled = room
 	}
 	in.largest = max(in.largest, size)
+	return nil
+}
+
+func (in *input) fill(room []byte, holdsBudget bool) error {
+	filled := copy(room, in.buffer[in.start:in.end])
+	in.start += filled
+	if holdsBudget {
+		defer in.progressAt.Store(0)
+	}
+	for milestone := 0; filled < len(room); {
+		if holdsBudget && filled >= milestone {
+			milestone = filled + stride
+			in.progressAt.Store(in.server.now.Load())
+		}
+		n, err := in.readRest(room[filled:])
+		if filled += n; err != nil && filled < len(room) {
+			return err
+		}
+	}
 	return nil
 }

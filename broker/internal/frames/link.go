@@ -102,7 +102,7 @@ func (l *Link) abort(cause error) {
 	}
 }
 
-func (l *Link) sweep() {
+func (l *Link) sweep(budgetIsShort bool) {
 	if l.client.LoggedIn() {
 		l.welcomeAt.Store(l.server.now.Load())
 	}
@@ -112,7 +112,7 @@ func (l *Link) sweep() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for s := range l.streams {
-		if l.server.overdue(&s.in.waitingSince, stallTimeout) {
+		if l.server.overdue(&s.in.waitingSince, stallTimeout) || budgetIsShort && l.server.overdue(&s.in.progressAt, hoardTimeout) {
 			s.abort(errStalledSending)
 		} else if l.server.overdue(&s.out.waitingSince, stallTimeout) {
 			s.abort(errNotReading)

@@ -22,6 +22,8 @@ const (
 	maxRequestBytes     = 128 << 20
 	loginTimeout        = 10
 	stallTimeout        = 30
+	// hoardTimeout is how long a body may make no progress while others wait for its budget.
+	hoardTimeout = 3
 )
 
 // Server is safe for concurrent use.
@@ -59,10 +61,11 @@ func (s *Server) Connect(origin dispatch.Origin) (*Link, error) {
 // Sweep closes the connections that have not logged in, or have stalled.
 func (s *Server) Sweep() {
 	s.now.Add(1)
+	short := s.budget.isShort()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for l := range s.links {
-		l.sweep()
+		l.sweep(short)
 	}
 }
 

@@ -137,7 +137,7 @@ func (s *stream) exchange(x *exchange) error {
 		s.awaitTurn(s.tickets)
 		return errors.Join(errBadFrame, s.out.write(x.Refuse(sound)))
 	}
-	if err := s.in.readBody(x, int(size)-wire.HeaderSize); err != nil {
+	if err := s.in.readBody(s.life, x, int(size)-wire.HeaderSize); err != nil {
 		return err
 	}
 	if !loggedIn && x.Header.Command() == wire.CommandPing {
