@@ -38,14 +38,14 @@ type Client struct {
 	session atomic.Pointer[catalog.Session]
 	// attached is the session whose groups a 0.11 data connection acts for.
 	attached atomic.Pointer[catalog.Session]
-	// unsure is the last request whose outcome it was told is unknown.
-	unsure atomic.Uint64
-	loaded chan struct{}
+	loaded   chan struct{}
 
 	mu sync.Mutex
 	// cancellable holds the long polls and fetches in flight, by request number.
 	cancellable map[uint64]*Request
 	picks       picks
+	// unsure is the session's highest 0.11 request whose outcome it was told is unknown.
+	unsure uint64
 }
 
 func newClient(d *Dispatcher, id uint32, origin Origin) *Client {
@@ -96,6 +96,11 @@ func (c *Client) Close() {
 // that fails, its lease ends it.
 func (c *Client) setSession(session *catalog.Session) {
 	c.attached.Store(nil)
+	if session != nil {
+		c.mu.Lock()
+		c.unsure = 0 // the numbers start again
+		c.mu.Unlock()
+	}
 	if old := c.session.Swap(session); old != nil && !old.Bindable() && old.Ended() == 0 {
 		old.Connected.Store(false)
 		_, _ = sessions.End(c.Store.NewCaller(), wire.EvictNoSession, old.Number)

@@ -44,6 +44,7 @@ func (r *Request) conclude(err error) []core.Part {
 	if errors.Is(err, errNoReply) {
 		return nil
 	}
+	err = r.neverTakeBack(err)
 	if reason, is := errors.AsType[eviction](err); is {
 		frame := wire.Eviction{Client: r.Header.Client, Reason: wire.EvictionReason(reason)}
 		if frame.Reason == wire.EvictBadVersion {
@@ -56,7 +57,7 @@ func (r *Request) conclude(err error) []core.Part {
 	if r.reply.Committed {
 		r.out = wire.AppendResult(r.out, r.Header.Operation, status)
 	} else {
-		r.reply.Status = r.neverTakeBack(status)
+		r.reply.Status = status
 	}
 	return r.frame()
 }
@@ -70,16 +71,24 @@ func (r *Request) statusOf(err error) wire.Status {
 }
 
 // neverTakeBack keeps an outcome unknown when its repeat is turned away. Told
-// "not applied", a 0.11 client would send it again under a new number.
-func (r *Request) neverTakeBack(status wire.Status) wire.Status {
+// "not applied", or evicted, a 0.11 client would send it again under a new
+// number. Several may be in doubt at once, so all up to the highest count as such.
+func (r *Request) neverTakeBack(err error) error {
+	if r.dialect != wire.V011 || r.Header.Operation == wire.OperationRead || r.Header.Request == 0 {
+		return err
+	}
+	status, _ := errors.AsType[wire.Status](err)
+	c := r.client
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	switch {
-	case r.dialect != wire.V011 || r.Header.Operation == wire.OperationRead || r.Header.Request == 0:
 	case status == wire.StatusOutcomeUnknown:
-		r.client.unsure.Store(r.Header.Request)
-	case status == wire.StatusNotAccepted && r.client.unsure.Load() == r.Header.Request:
+		c.unsure = max(c.unsure, r.Header.Request)
+	case r.Header.Request > c.unsure:
+	case status.In(r.dialect) == wire.StatusNotAccepted, errors.Is(err, eviction(wire.EvictNoSession)):
 		return wire.StatusOutcomeUnknown
 	}
-	return status
+	return err
 }
 
 func (r *Request) serve() error {
