@@ -53,6 +53,20 @@ func TestARepeatOfABalancedSendFindsItsPartition(t *testing.T) {
 	})
 }
 
+func TestAnOldStyleBalancedRepeatOutlastsNewPartitions(t *testing.T) {
+	u := root(t, brokertest.Start(t), wire.V011).withTopic(1)
+	var frame []byte
+	for _, payload := range words("a b") {
+		send := sending(0, payload)
+		send.Partitioning = wire.Partitioning{Kind: wire.PartitionBalanced}
+		frame = u.Frame(wire.CommandSend, send)
+		u.Exchange(frame)
+	}
+	u.Do(wire.CommandCreatePartitions, &wire.Resize{TopicRef: theTopic, Count: 1}, nil)
+	equal(t, "the repeat's partition", u.confirmation(u.Exchange(frame)).Partition, 0)
+	equal(t, "messages in the new partition", u.all(1), nil)
+}
+
 func TestAWriteTooOldToJudgeIsNeverASuccess(t *testing.T) {
 	for dialect, want := range map[wire.Dialect]wire.Status{wire.V011: wire.StatusAlreadyApplied, wire.V012: wire.StatusRequestTooOld} {
 		u := root(t, brokertest.Start(t), dialect).withTopic(1)

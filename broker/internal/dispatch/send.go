@@ -83,7 +83,7 @@ func (r *Request) pickPartition(by *wire.Partitioning, checksum uint64) (core.Ke
 	case by.Kind == wire.PartitionByKey:
 		id = wire.PartitionOfKey(by.Key, count)
 	case r.dialect == wire.V011:
-		id = r.takeTurn(checksum) % count
+		id = r.takeTurn(checksum, count)
 	default:
 		id = scatter(r.session.Number, r.Header.Request, count)
 	}
@@ -103,7 +103,7 @@ func scatter(session, request uint64, count uint32) uint32 {
 	return uint32((wire.Checksum(round)%uint64(count) + request%uint64(count)) % uint64(count))
 }
 
-// picks are the turns of a connection's latest balanced 0.11 sends, for their repeats.
+// picks are the partitions of a connection's latest balanced 0.11 sends, for their repeats.
 type picks struct {
 	latest [16]pick
 	count  uint
@@ -111,22 +111,22 @@ type picks struct {
 
 type pick struct {
 	request, checksum uint64
-	turn              uint32
+	partition         uint32
 }
 
-func (r *Request) takeTurn(checksum uint64) uint32 {
+func (r *Request) takeTurn(checksum uint64, count uint32) uint32 {
 	r.client.mu.Lock()
 	defer r.client.mu.Unlock()
 	p := &r.client.picks
 	for _, earlier := range p.latest {
-		if earlier.request == r.Header.Request && earlier.checksum == checksum {
-			return earlier.turn
+		if earlier.request == r.Header.Request && earlier.checksum == checksum && earlier.partition < count {
+			return earlier.partition
 		}
 	}
-	turn := r.client.turns.next(r.topic)
-	p.latest[p.count%uint(len(p.latest))] = pick{r.Header.Request, checksum, turn}
+	partition := r.client.turns.next(r.topic) % count
+	p.latest[p.count%uint(len(p.latest))] = pick{r.Header.Request, checksum, partition}
 	p.count++
-	return turn
+	return partition
 }
 
 // turns counts each topic's balanced sends. A topic takes over the entry of a
