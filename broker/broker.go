@@ -155,6 +155,9 @@ func (b *Broker) start(ctx context.Context) error {
 		// Their leases will end them, and a full disk must not stop a start.
 		b.services.Logger.Warn("could not end the sessions of the last run", "error", err)
 	}
+	if users, _ := dispatcher.Auths.UserManager(); users == nil {
+		b.services.Logger.Warn(`no auth module keeps users, so neither root nor any other stored user can log in; add auth "builtin" {} unless you mean that`)
+	}
 	b.undo = append(b.undo, b.startUpkeep())
 	for _, instance := range b.modules {
 		b.undo = append(b.undo, instance.Stop)

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -21,8 +22,12 @@ It opens no port and touches no data.`,
 			if args[0] == "" {
 				return usagef("FILE is empty")
 			}
-			if _, err := config.Load(config.Sources{File: args[0], Environ: os.Environ()}, factories...); err != nil {
+			settings, err := config.Load(config.Sources{File: args[0], Environ: os.Environ()}, factories...)
+			if err != nil {
 				return err
+			}
+			if !slices.ContainsFunc(settings.Modules, func(m config.Module) bool { return m.Kind == module.KindAuth && m.Name == "builtin" }) {
+				cmd.PrintErrln(`warning: with other auth blocks, builtin runs only if it is named too, so its users cannot log in; add auth "builtin" {} unless you mean that`)
 			}
 			cmd.PrintErrln(args[0], "is valid")
 			return nil

@@ -55,6 +55,7 @@ type Credential struct {
 
 // Principal is an authenticated user.
 type Principal struct {
+	// UserID and Name together tell a module's users apart. User 0 is the root user.
 	UserID uint32
 	Name   string
 	Grants []Grant
@@ -67,6 +68,9 @@ type Principal struct {
 	// another auth module. The broker takes all but ExpiresAt from that module,
 	// whose revocations then reach the session.
 	ActAs string
+	// MayBeRoot lets ActAs name the root user, which is otherwise refused. Set
+	// it only where the operator has named both the holder and that user.
+	MayBeRoot bool
 }
 
 // Grant gives rights over the whole broker, one stream or one topic. It names

@@ -41,6 +41,8 @@ type Change struct {
 	// Refresh gives a user's sessions a new Name and Grants.
 	Refresh []Principal
 	Revoke  []Revocation
+	// RevokeAll ends them all, with those that it vouched for by [Principal.ActAs].
+	RevokeAll bool
 }
 
 // Revocation ends sessions of a user.

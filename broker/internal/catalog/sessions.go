@@ -51,6 +51,8 @@ type Term struct {
 	Ticket   uint64 `json:"ticket,omitempty"`
 	// Renewable marks a ticket whose successors may outlast it.
 	Renewable bool `json:"renewable,omitempty"`
+	// Via, unless empty, is the instance that let the holder act as another's user.
+	Via string `json:"via,omitempty"`
 }
 
 // Principal is a [module.Principal] as the catalog stores it.
@@ -84,6 +86,11 @@ func (p *Principal) ForModule() module.Principal {
 		shown.Grants = append(shown.Grants, module.Grant(grant))
 	}
 	return shown
+}
+
+// Is says whether two principals of one auth module are the same user.
+func (p *Principal) Is(other *Principal) bool {
+	return p.UserID == other.UserID && p.Name == other.Name
 }
 
 // Principal returns who the session acts as, with the grants that hold now.
@@ -156,14 +163,16 @@ type Login struct {
 func (l *Login) apply(t *transaction) wire.Status {
 	var client wire.ClientID
 	copy(client[:], l.Client)
-	if state := t.modules[l.Auth]; state != nil && state.RevokedAt > l.CheckedAt {
-		return wire.StatusNotAccepted
+	for _, auth := range [...]string{l.Auth, l.Via} {
+		if state := t.modules[auth]; state != nil && state.RevokedAt > l.CheckedAt {
+			return wire.StatusNotAccepted
+		}
 	}
 	if l.Ticket != 0 && t.sessions[l.Ticket] == nil {
 		return wire.StatusNotAccepted
 	}
 	if first := t.byClient[client]; first != nil && l.SecretHash != nil {
-		if first.IsTicket || first.Auth != l.Auth || first.Principal().UserID != l.Principal.UserID || !bytes.Equal(first.SecretHash, l.SecretHash) {
+		if first.IsTicket || first.Auth != l.Auth || !first.Principal().Is(&l.Principal) || !bytes.Equal(first.SecretHash, l.SecretHash) {
 			return wire.StatusWrongSession
 		}
 		t.outcome.ID = first.Number
@@ -224,7 +233,7 @@ func (t *transaction) makeRoomForTicket(l *Login) bool {
 		if !s.IsTicket {
 			continue
 		}
-		if holder := s.Principal(); s.Auth == l.Auth && holder.UserID == l.Principal.UserID && holder.Name == l.Principal.Name {
+		if s.Auth == l.Auth && s.Principal().Is(&l.Principal) {
 			if own++; oldest == nil || s.Number < oldest.Number {
 				oldest = s
 			}

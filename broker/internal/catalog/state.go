@@ -63,10 +63,11 @@ const (
 
 // WriteState is a [module.Change]. No key is in it twice.
 type WriteState struct {
-	Module  string       `json:"module"`
-	Writes  []StateWrite `json:"writes,omitempty"`
-	Refresh []Principal  `json:"refresh,omitempty"`
-	Revoke  []Revocation `json:"revoke,omitempty"`
+	Module    string       `json:"module"`
+	Writes    []StateWrite `json:"writes,omitempty"`
+	Refresh   []Principal  `json:"refresh,omitempty"`
+	Revoke    []Revocation `json:"revoke,omitempty"`
+	RevokeAll bool         `json:"revoke_all,omitempty"`
 }
 
 // StateWrite sets or deletes a key that is at Version.
@@ -111,10 +112,13 @@ func (w *WriteState) apply(t *transaction) wire.Status {
 			state.Entries[write.Key] = entry{write.Value, t.outcome.Op}
 		}
 	}
-	if len(w.Refresh)+len(w.Revoke) > 0 {
+	if len(w.Refresh)+len(w.Revoke) > 0 || w.RevokeAll {
 		state.RevokedAt = t.outcome.Op
 		w.refresh(t)
 		t.endWhere(func(s *Session) bool {
+			if w.RevokeAll {
+				return s.Auth == w.Module || s.Via == w.Module
+			}
 			return s.Auth == w.Module && slices.ContainsFunc(w.Revoke, func(r Revocation) bool { return r.reaches(t, s) })
 		})
 	}

@@ -68,7 +68,7 @@ func login(r *Request) error {
 	session, err := r.client.Auths.Login(ctx, r.caller, credential, r.Header.Client, secret)
 	switch {
 	case errors.Is(err, module.ErrBadCredential):
-		r.client.Logger.Debug("refused a login", "client", r.client.origin.Remote)
+		r.client.Logger.Debug("refused a login", "client", r.client.origin.Remote, "reason", err)
 		return eviction(refusal)
 	case errors.Is(err, wire.StatusWrongSession):
 		return eviction(wire.EvictSessionFailure)
@@ -134,7 +134,7 @@ func logout(r *Request) error {
 // attach lets a 0.11 data connection act for the groups of its user's main one.
 func attach(r *Request, ticket *wire.Ticket) error {
 	main := r.caller.Catalog.Session(ticket.Session)
-	if main == nil || main.Client != ticket.Client || main.Auth != r.session.Auth || main.Principal().UserID != r.session.Principal().UserID {
+	if main == nil || main.Client != ticket.Client || main.Auth != r.session.Auth || !main.Principal().Is(r.session.Principal()) {
 		return wire.StatusUnauthenticated
 	}
 	r.client.attached.Store(main)

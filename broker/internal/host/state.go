@@ -85,7 +85,7 @@ func (s *state) Commit(ctx context.Context, change module.Change) (uint64, error
 }
 
 func (s *state) command(change module.Change, receipt *store.Receipt) (*catalog.Command, error) {
-	write := &catalog.WriteState{Module: s.instance.Config.ID()}
+	write := &catalog.WriteState{Module: s.instance.Config.ID(), RevokeAll: change.RevokeAll}
 	command, keys := &catalog.Command{WriteState: write}, map[string]bool{}
 	if receipt != nil {
 		command.By = &receipt.By

@@ -46,7 +46,7 @@ func mayIdle(known *catalog.Catalog, session *catalog.Session) bool {
 func EndOrphans(c *store.Caller, auths Auths) error {
 	var orphans []uint64
 	for _, session := range c.Catalog.Sessions() {
-		vouched := slices.ContainsFunc(auths, func(auth Auth) bool { return auth.ID == session.Auth })
+		vouched := auths.has(session.Auth) && (session.Via == "" || auths.has(session.Via))
 		if !session.Bindable() || !vouched {
 			orphans = append(orphans, session.Number)
 		}

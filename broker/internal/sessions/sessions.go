@@ -7,6 +7,8 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"errors"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/galgo-mq/galgo/broker/internal/catalog"
@@ -30,7 +32,7 @@ func (auths Auths) Identify(ctx context.Context, known *catalog.Catalog, credent
 	if credential.Kind == module.CredentialTicket {
 		ticket, err := findTicket(known, credential.Secret)
 		if err == nil {
-			login.Principal, login.Auth, login.Term = *ticket.Principal(), ticket.Auth, catalog.Term{Until: ticket.Until, Ticket: ticket.Number}
+			login.Principal, login.Auth, login.Term = *ticket.Principal(), ticket.Auth, catalog.Term{Until: ticket.Until, Ticket: ticket.Number, Via: ticket.Via}
 		}
 		return login, err
 	}
@@ -39,13 +41,32 @@ func (auths Auths) Identify(ctx context.Context, known *catalog.Catalog, credent
 		login.Until = uint64(max(principal.ExpiresAt.UnixMicro(), 1))
 	}
 	if err == nil && principal.ActAs != "" {
-		principal, auth, err = auths.ask(ctx, module.Credential{Kind: module.CredentialOperator, Username: principal.ActAs})
+		login.Via = auth
+		principal, auth, err = auths.actAs(ctx, principal)
 	}
-	if err == nil && (principal.ActAs != "" || hasExpired(login.Term)) {
+	if err == nil && hasExpired(login.Term) {
 		err = module.ErrBadCredential
 	}
 	login.Principal, login.Auth = catalog.PrincipalOf(principal), auth
 	return login, err
+}
+
+// actAs returns the user that a module says the holder of a credential is.
+func (auths Auths) actAs(ctx context.Context, holder module.Principal) (module.Principal, string, error) {
+	user, auth, err := auths.ask(ctx, module.Credential{Kind: module.CredentialOperator, Username: holder.ActAs})
+	switch {
+	case errors.Is(err, module.ErrBadCredential), err == nil && user.ActAs != "":
+		err = fmt.Errorf("%w: it stands for %q, and no auth module has such an active user", module.ErrBadCredential, holder.ActAs)
+	case err == nil && user.UserID == rootID && !holder.MayBeRoot:
+		err = fmt.Errorf("%w: it stands for the root user, which takes a rule that names both", module.ErrBadCredential)
+	}
+	return user, auth, err
+}
+
+const rootID = 0
+
+func (auths Auths) has(id string) bool {
+	return slices.ContainsFunc(auths, func(auth Auth) bool { return auth.ID == id })
 }
 
 func (auths Auths) ask(ctx context.Context, credential module.Credential) (module.Principal, string, error) {

@@ -28,7 +28,7 @@ func (auths Auths) NewTicket(ctx context.Context, c *store.Caller, credential mo
 		if !renewable {
 			until = min(until, login.Until)
 		}
-		login.Client, login.SecretHash, login.Term = client[:], hash(&secret), catalog.Term{Until: until, IsTicket: true, Renewable: renewable}
+		login.Client, login.SecretHash, login.Term = client[:], hash(&secret), catalog.Term{Until: until, IsTicket: true, Renewable: renewable, Via: login.Via}
 	})
 	if err != nil {
 		return "", time.Time{}, err
