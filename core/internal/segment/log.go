@@ -97,7 +97,7 @@ func (l *Log) Append(r *Record) error {
 		return err
 	}
 	if err := write(l.active, r, l.end.Pos); err != nil {
-		if undo := l.active.Truncate(l.end.Pos); undo != nil {
+		if undo := unwrite(l.active, l.end.Pos); undo != nil {
 			return errors.Join(ErrBroken, err, undo)
 		}
 		return err
@@ -113,8 +113,9 @@ func (l *Log) appendToNewFile(r *Record) error {
 		return err
 	}
 	if err := write(h, r, 0); err != nil {
+		undo := unwrite(h, 0)
 		f.release()
-		if undo := f.remove(); undo != nil {
+		if undo = errors.Join(undo, f.remove()); undo != nil {
 			return errors.Join(ErrBroken, err, undo)
 		}
 		return err
@@ -123,6 +124,15 @@ func (l *Log) appendToNewFile(r *Record) error {
 	l.files, l.active, l.end, l.namesSynced = append(l.files, f), h, l.end.rolled(), false
 	l.noteWritten(r)
 	return nil
+}
+
+// unwrite drops what a failed write left, for good: its writer will be told that
+// it had no effect, and a power cut could otherwise complete it with zeros.
+func unwrite(h *handle, pos int64) error {
+	if err := h.Truncate(pos); err != nil {
+		return err
+	}
+	return h.Sync()
 }
 
 func write(h *handle, r *Record, pos int64) error {
@@ -177,9 +187,9 @@ func (l *Log) deactivate() {
 // Truncate drops the records after a mark, none of which may be in a
 // checkpoint. Any error is ErrBroken.
 //
-// This is the one place that syncs inside the shard. It happens only when a
-// new leader overrules an old one, and the dropped records must be gone for
-// good before others take their places.
+// Like unwrite, it syncs inside the shard. It happens only when a new leader
+// overrules an old one, and the dropped records must be gone for good before
+// others take their places.
 func (l *Log) Truncate(to Mark) error {
 	l.deactivate()
 	l.synced, l.foreign = min(l.synced, to.Index), min(l.foreign, to.Index)

@@ -1,6 +1,7 @@
 package shard_test
 
 import (
+	"math/rand/v2"
 	"strings"
 	"syscall"
 	"testing"
@@ -145,4 +146,27 @@ func TestAFailedWriteIsRefusedAndLeavesNoReceipt(t *testing.T) {
 	n.wantRefused("write_failed", 1)
 	n.disk.SetFault(nil)
 	n.wantWritten(n.sendAs(rig.Receipt(1, 1), key, "b"), 1)
+}
+
+// The second half of this record is zeros, which a power cut can supply.
+func TestARefusedWriteDoesNotComeBackAfterAPowerCut(t *testing.T) {
+	n, key := withTopic(t)
+	group := core.Consumer{Group: true}
+	n.send(key, "a")
+	n.must(n.Store(key, group, 0))
+	n.disk.SetFault(func(op memfs.Op) error {
+		if op.Kind == memfs.Write {
+			return syscall.EIO
+		}
+		return nil
+	})
+	forgetGroup := &core.Claim{Write: rig.Write(key)}
+	n.want(wire.StatusNotAccepted, n.begin(forgetGroup, &forgetGroup.Call))
+	n.disk.SetFault(nil)
+	n.sendUnsynced(key, "b")
+	disk := n.disk
+	for seed := range uint64(200) {
+		n.open(disk.PowerCut(rand.New(rand.NewPCG(seed, 0))), n.Options)
+		n.wantStored(key, group, at(0))
+	}
 }
