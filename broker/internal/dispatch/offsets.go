@@ -1,6 +1,8 @@
 package dispatch
 
 import (
+	"cmp"
+
 	"github.com/galgo-mq/galgo/broker/internal/catalog"
 	"github.com/galgo-mq/galgo/broker/internal/groups"
 	"github.com/galgo-mq/galgo/core"
@@ -51,14 +53,19 @@ func deleteOffset(r *Request, body *wire.DeleteOffset) error {
 }
 
 func (r *Request) writeOffset(ref *wire.OffsetRef, to core.Stored) error {
-	group, err := r.prepareOffsetWrite(ref)
-	if err != nil {
-		return err
+	group, refusal := r.prepareOffsetWrite(ref)
+	if refusal != nil && group == nil {
+		return refusal
 	}
 	s := &r.store
 	s.Identity, s.Sync, s.To = r.identity(), r.client.Policy.SyncsOffsets(r.topic.Options), to
+	if refusal != nil {
+		// It may be the repeat of a commit that ended a handover. Under a condition
+		// that never holds, only its receipt can make it succeed.
+		s.If = &core.Stored{Offset: 1}
+	}
 	if err := r.caller.Do(s, &s.Call); err != nil {
-		return err
+		return cmp.Or(refusal, err)
 	}
 	if group != nil && group.Owner(ref.Partition).Heir != 0 {
 		r.client.Groups.Settle(r.caller, r.topic.GroupTarget(group))
