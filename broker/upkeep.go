@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/galgo-mq/galgo/broker/internal/dispatch"
 	"github.com/galgo-mq/galgo/broker/internal/retention"
 	"github.com/galgo-mq/galgo/broker/internal/sessions"
 	"github.com/galgo-mq/galgo/broker/internal/store"
@@ -32,6 +33,7 @@ func (b *Broker) startUpkeep() (stop func(context.Context) error) {
 	}
 	every(time.Second, func(*store.Caller) { b.services.Frames.Sweep() })
 	every(time.Second, new(sessions.Leases).Tend)
+	every(time.Second, dispatch.ExpelUnauthorized)
 	every(time.Second, dispatcher.Groups.Tend)
 	every(retention.Interval, func(caller *store.Caller) { dispatcher.Retention.Sweep(ctx, caller) })
 	return func(context.Context) error {

@@ -3,6 +3,7 @@ package dispatch
 import (
 	"github.com/galgo-mq/galgo/broker/internal/catalog"
 	"github.com/galgo-mq/galgo/broker/internal/groups"
+	"github.com/galgo-mq/galgo/broker/internal/store"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
@@ -135,4 +136,17 @@ func resetGroup(r *Request, reset *wire.ResetGroup) error {
 		return err
 	}
 	return r.respond(&lag)
+}
+
+// ExpelUnauthorized removes the members that may no longer read their topic.
+// They may not leave either, and would keep partitions for as long as they ping.
+// Call it about once a second; what fails is tried again then.
+func ExpelUnauthorized(caller *store.Caller) {
+	for topic, group := range caller.Catalog.View().Groups() {
+		for _, member := range group.Members {
+			if session := caller.Catalog.Session(member.Session); session != nil && !holds(session, wire.PollMessages, topic.Target) {
+				_, _ = caller.Commit(&catalog.Command{Leave: &catalog.Membership{GroupTarget: topic.GroupTarget(group), Session: member.Session}})
+			}
+		}
+	}
 }

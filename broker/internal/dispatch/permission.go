@@ -31,15 +31,19 @@ func sufficient(right wire.Rights) wire.Rights {
 
 // holds is the one permission check: whether the session has a right over a
 // topic, a stream or, with the zero Target, the whole broker.
-func (r *Request) holds(right wire.Rights, over catalog.Target) bool {
+func holds(session *catalog.Session, right wire.Rights, over catalog.Target) bool {
 	wanted := sufficient(right)
-	for _, grant := range r.session.Principal().Grants {
+	for _, grant := range session.Principal().Grants {
 		covers := (grant.Stream == 0 || grant.Stream == over.StreamIncarnation) && (grant.Topic == 0 || grant.Topic == over.TopicIncarnation)
 		if covers && grant.Rights&wanted != 0 {
 			return true
 		}
 	}
 	return right == anyLogin
+}
+
+func (r *Request) holds(right wire.Rights, over catalog.Target) bool {
+	return holds(r.session, right, over)
 }
 
 // admit finds what a request is about, and checks its rights there.
