@@ -1,13 +1,28 @@
 package catalog
 
-import "github.com/galgo-mq/galgo/sdk/wire"
+import (
+	"cmp"
+	"slices"
+
+	"github.com/galgo-mq/galgo/sdk/wire"
+)
 
 // Reset is a move of a group's offsets that is under way. It is in the catalog
-// so that it is finished after a crash too. Meanwhile no member reads or commits.
+// so that it is finished after a crash too. Meanwhile no member reads or commits
+// in the partitions that it moves.
 type Reset struct {
 	// Op is the command that began it, and the generation that writes the offsets.
-	Op     uint64  `json:"op"`
+	Op uint64 `json:"op"`
+	// Places are in order of partition.
 	Places []Place `json:"places"`
+}
+
+// Resetting says whether the group's offset in a partition is being moved.
+func (g *Group) Resetting(partition uint32) (found bool) {
+	if g.Reset != nil {
+		_, found = slices.BinarySearchFunc(g.Reset.Places, partition, func(p Place, id uint32) int { return cmp.Compare(p.Partition, id) })
+	}
+	return found
 }
 
 // Place is where a group is to read on in one partition.
@@ -17,7 +32,7 @@ type Place struct {
 	Next        uint64 `json:"next"`
 }
 
-// BeginReset pauses a group.
+// BeginReset pauses a group in some partitions.
 type BeginReset struct {
 	GroupTarget
 	Places []Place `json:"places"`

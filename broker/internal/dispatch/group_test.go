@@ -124,7 +124,7 @@ func TestAReaderThatFetchedAheadReleasesAtItsNextSync(t *testing.T) {
 		owner.assigned()
 		owner.assigned()
 		owner.Do(wire.CommandStoreOffset, storing(asGroup, 1, 0), nil)
-		pass(time.Second)
+		pass(2 * time.Second)
 		equal(t, "after two quick syncs", heir.assigned(), "[]")
 		owner.assigned()
 		equal(t, "after the next", heir.assigned(), "[1]")

@@ -94,7 +94,7 @@ func (m *Member) seat() seat { return seat{m.Topic.GroupTarget(m.Group), m.Parti
 
 func (m *Member) owns() (catalog.Owner, bool) {
 	owner := m.Group.Owner(m.Partition)
-	return owner, owner.Session == m.Session && m.Group.Reset == nil && (m.Generation == 0 || m.Generation == owner.Generation)
+	return owner, owner.Session == m.Session && !m.Group.Resetting(m.Partition) && (m.Generation == 0 || m.Generation == owner.Generation)
 }
 
 // MayRead returns the generation under which the member reads.
@@ -111,10 +111,12 @@ func (m *Member) MayRead() (uint64, error) {
 func (c *Coordinator) MayCommit(m *Member) (uint64, error) {
 	owner, owns := m.owns()
 	if owns && m.Generation == 0 {
-		// A client that names no generation commits what it read last.
+		// A client that names no generation commits what it read last, which may
+		// be from before a reset or a purge.
 		c.mu.Lock()
 		last := c.tenures[m.seat()]
-		owns = last == nil || last.session != m.Session || last.generation == owner.Generation
+		owns = last == nil || last.session != m.Session ||
+			last.generation == owner.Generation && last.incarnation == m.Topic.Key(m.Partition).Incarnation
 		c.mu.Unlock()
 	}
 	if !owns {
@@ -169,7 +171,9 @@ func Forget(caller *store.Caller, topic *catalog.Topic, group uint32) {
 func (c *Coordinator) Tend(caller *store.Caller) {
 	for topic, group := range caller.Catalog.View().Groups() {
 		if group.Reset != nil {
+			c.resetting.Lock()
 			_ = c.finishReset(caller, topic.GroupTarget(group), group.Reset.Op) // or else next time
+			c.resetting.Unlock()
 		}
 		c.Settle(caller, topic.GroupTarget(group))
 	}

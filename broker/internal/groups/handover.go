@@ -11,9 +11,10 @@ import (
 const (
 	// HandoverTimeout is the longest that an heir waits for the owner's commit.
 	HandoverTimeout = 30 * time.Second
-	// commitGrace keeps two syncs in quick succession from ending a handover
-	// before the commit that the first one prompts.
-	commitGrace = 500 * time.Millisecond
+	// commitGrace keeps a sync from ending a handover before the owner's commit.
+	// Iggy's reader commits after its own sync, which may come a second after the
+	// heartbeat's that first showed the handover.
+	commitGrace = 1500 * time.Millisecond
 )
 
 // ending is why a handover is over.
@@ -31,7 +32,7 @@ const (
 //
 // A 0.12 reader fetches ahead and commits only what it has processed, so its
 // commit may never reach what it was served. It commits when a sync omits the
-// partition; its next sync therefore releases the partition.
+// partition; a later sync therefore releases the partition.
 func (c *Coordinator) Assignment(caller *store.Caller, topic *catalog.Topic, group *catalog.Group, member *catalog.Session) wire.Assignment {
 	assignment, target := wire.Assignment{Generation: group.Generation}, topic.GroupTarget(group)
 	now, releasing := time.Now(), false
@@ -79,7 +80,7 @@ func (c *Coordinator) endHandover(at seat) {
 // it cannot do now, Tend does later.
 func (c *Coordinator) Settle(caller *store.Caller, target catalog.GroupTarget) {
 	topic, group, status := caller.Catalog.View().FindGroup(target)
-	if status != wire.StatusOK || group.Reset != nil {
+	if status != wire.StatusOK {
 		return
 	}
 	over := catalog.HandOver{GroupTarget: target, Generation: group.Generation}
@@ -111,6 +112,8 @@ func (c *Coordinator) endingOf(caller *store.Caller, topic *catalog.Topic, group
 	c.mu.Unlock()
 
 	switch {
+	case group.Resetting(partition):
+		return notOver // the reset's end gives it to the heir
 	case time.Since(t.begunAt) >= HandoverTimeout:
 		return byTimeout
 	case t.released:

@@ -1,6 +1,7 @@
 package groups
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -70,14 +71,16 @@ func (c *Coordinator) Reset(caller *store.Caller, topic *catalog.Topic, group *c
 	if reset.DryRun {
 		return lag, nil
 	}
+	c.resetting.Lock()
+	defer c.resetting.Unlock()
 	outcome, err := caller.Commit(&catalog.Command{BeginReset: &begin})
 	if err = errors.Join(err, outcome.Err()); err != nil {
 		return lag, err
 	}
-	if c.finishReset(caller, begin.GroupTarget, outcome.Op) != nil {
+	if err = c.finishReset(caller, begin.GroupTarget, outcome.Op); err != nil && !errors.Is(err, wire.StatusTooManyOffsets) {
 		return lag, wire.StatusOutcomeUnknown // Tend will finish it
 	}
-	return lag, nil
+	return lag, err
 }
 
 func locate(plan *core.Plan, reset *wire.ResetGroup) (uint64, error) {
@@ -94,30 +97,40 @@ func locate(plan *core.Plan, reset *wire.ResetGroup) (uint64, error) {
 	return 0, wire.StatusInvalidCommand
 }
 
-// finishReset writes the offsets of the reset that began at op, unless it is over.
+// finishReset writes the offsets of the reset that began at op, unless it is
+// over. It needs c.resetting. A partition with no room for the offset fails it,
+// but does not keep it from ending: the group would wait there for ever.
 func (c *Coordinator) finishReset(caller *store.Caller, target catalog.GroupTarget, op uint64) error {
-	c.resetting.Lock()
-	defer c.resetting.Unlock()
 	topic, group, status := caller.Catalog.View().FindGroup(target)
 	if status != wire.StatusOK || group.Reset == nil || group.Reset.Op != op {
 		return nil
 	}
+	var full error
 	for _, place := range group.Reset.Places {
 		if !topic.Has(place.Partition) || topic.Key(place.Partition).Incarnation != place.Incarnation {
 			continue // a purge came after the reset, and wins
 		}
-		if err := c.Claim(caller, topic, place.Partition, group.ID, op); err != nil {
-			return err
-		}
-		move := core.StoreOffset{Consumer: Consumer(group.ID), Generation: op, Unchecked: true}
-		move.Key, move.Sync = topic.Key(place.Partition), true
-		if place.Next > 0 {
-			move.To = core.Stored{Exists: true, Offset: place.Next - 1}
-		}
-		if err := caller.Do(&move, &move.Call); err != nil && !errors.Is(err, wire.StatusOffsetNotFound) {
+		if err := c.move(caller, topic, group, place); errors.Is(err, wire.StatusTooManyOffsets) {
+			full = err
+		} else if err != nil {
 			return err
 		}
 	}
 	_, err := caller.Commit(&catalog.Command{EndReset: &catalog.EndReset{GroupTarget: target, Op: op}})
-	return err
+	return cmp.Or(err, full)
+}
+
+func (c *Coordinator) move(caller *store.Caller, topic *catalog.Topic, group *catalog.Group, place catalog.Place) error {
+	if err := c.Claim(caller, topic, place.Partition, group.ID, group.Reset.Op); err != nil {
+		return err
+	}
+	move := core.StoreOffset{Consumer: Consumer(group.ID), Generation: group.Reset.Op, Unchecked: true}
+	move.Key, move.Sync = topic.Key(place.Partition), true
+	if place.Next > 0 {
+		move.To = core.Stored{Exists: true, Offset: place.Next - 1}
+	}
+	if err := caller.Do(&move, &move.Call); !errors.Is(err, wire.StatusOffsetNotFound) {
+		return err
+	}
+	return nil
 }
