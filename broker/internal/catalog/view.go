@@ -70,6 +70,11 @@ func (t *Topic) Key(partition uint32) core.Key {
 // Has says whether the topic has that partition.
 func (t *Topic) Has(partition uint32) bool { return uint64(partition) < uint64(len(t.Partitions)) }
 
+// Share returns how many bytes each partition may keep.
+func (t *Topic) Share() uint64 {
+	return uint64(t.Options.MaxSize()) / uint64(max(len(t.Partitions), 1))
+}
+
 // Find returns what a target names: a stream, and a topic unless that is nil.
 func (v *View) Find(target Target) (*Stream, *Topic, wire.Status) {
 	stream := v.Streams.ByID(target.Stream)
@@ -131,11 +136,14 @@ func (v *View) Incarnation(key core.Key) uint64 {
 	return 0
 }
 
+const minSegmentSize = 1 << 20
+
 // Partitions implements [core.Assignment].
 func (v *View) Partitions() iter.Seq[core.Spec] {
 	return func(yield func(core.Spec) bool) {
 		for topic := range v.Topics() {
-			segmentSize := int64(topic.Options.SegmentSize())
+			// Whole segments go, so a burst must not put more than the share into one.
+			segmentSize := int64(min(topic.Options.SegmentSize(), max(topic.Share()/4, minSegmentSize)))
 			for partition := range uint32(len(topic.Partitions)) {
 				if !yield(core.Spec{Key: topic.Key(partition), SegmentSize: segmentSize}) {
 					return

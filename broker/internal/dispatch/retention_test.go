@@ -94,6 +94,20 @@ func TestAStoredOffsetNeverDefeatsTheSizeLimit(t *testing.T) {
 	})
 }
 
+func TestABurstLeavesAPartitionMostOfItsShare(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, b *brokertest.Broker) {
+		u := root(t, b, wire.V012).withTopic(2, "segment_size=8MiB", "max_topic_size=8MiB", "durability=replicated")
+		u.fill(24)
+		for range 2 {
+			pass(2 * time.Second)
+			if kept := u.topic().Bytes; kept > 4<<20 || kept < 2<<20 {
+				t.Errorf("it keeps %d bytes of its 4 MiB", kept)
+			}
+			u.send(0, "x")
+		}
+	})
+}
+
 func TestAnUpdatedLimitAppliesToWhatIsStored(t *testing.T) {
 	onFakeClock(t, func(t *testing.T, b *brokertest.Broker) {
 		u := root(t, b, wire.V012).withTopic(1)

@@ -69,7 +69,7 @@ func limit(topic *catalog.Topic, plan *core.Plan, byAge bool) core.Trim {
 	if byAge {
 		expiredBelow = firstUnexpired(plan, topic.Options.Expiry())
 	}
-	share := uint64(topic.Options.MaxSize()) / uint64(len(topic.Partitions))
+	share := topic.Share()
 	_, bytes := plan.View.Extent(plan.Start)
 
 	trim := core.Trim{Below: plan.Start}
