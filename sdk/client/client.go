@@ -24,7 +24,7 @@ const logoutTimeout = 2 * time.Second
 
 // Client is a session with a broker. It is safe for concurrent use.
 type Client struct {
-	config config
+	config *config
 
 	// life ends at Close, and with it every connection.
 	life       context.Context
@@ -44,6 +44,8 @@ type Client struct {
 	credentials credentials
 	// groups holds those with a ConsumeGroup under way.
 	groups map[wire.GroupRef]bool
+	// leaving holds those that the client is still trying to leave.
+	leaving map[wire.GroupRef]context.CancelFunc
 
 	// Only the one dialing under way touches these.
 	session  *session
@@ -57,6 +59,7 @@ func New(options ...Option) (*Client, error) {
 		return nil, err
 	}
 	c := &Client{config: config, credentials: config.credentials, groups: map[wire.GroupRef]bool{}, catalogWrite: make(semaphore, 1)}
+	c.leaving = map[wire.GroupRef]context.CancelFunc{}
 	c.life, c.end = context.WithCancel(context.Background())
 	return c, nil
 }

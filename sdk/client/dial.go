@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,8 +10,10 @@ import (
 )
 
 const (
-	dialTimeout  = 2 * time.Second
-	loginTimeout = 10 * time.Second
+	dialTimeout = 2 * time.Second
+	// encryptedDialTimeout leaves room for a handshake.
+	encryptedDialTimeout = 5 * time.Second
+	loginTimeout         = 10 * time.Second
 )
 
 // dialing is one pass over the seeds. All callers share it, and it outlives
@@ -68,14 +71,14 @@ func (c *Client) dialSeeds() (*conn, error) {
 	var problems unreachableError
 	var refusal error
 	for range c.config.seeds {
-		address := c.config.seeds[c.nextSeed]
-		conn, err := c.dialSeed(address)
+		seed := c.config.seeds[c.nextSeed]
+		conn, err := c.dialSeed(seed)
 		if err == nil {
 			return conn, nil
 		}
 		c.nextSeed = (c.nextSeed + 1) % len(c.config.seeds)
 		if link, broken := errors.AsType[linkError](err); broken {
-			problems = append(problems, seedError{address, link.error})
+			problems = append(problems, seedError{seed.address, link.error})
 		} else if refusal = err; !isPassing(err) {
 			break
 		}
@@ -89,13 +92,17 @@ func (c *Client) dialSeeds() (*conn, error) {
 	return nil, linkError{problems}
 }
 
-func (c *Client) dialSeed(address string) (*conn, error) {
-	ctx, cancel := context.WithTimeout(c.life, dialTimeout)
+func (c *Client) dialSeed(seed seed) (*conn, error) {
+	timeout := dialTimeout
+	if seed.encrypted {
+		timeout = encryptedDialTimeout
+	}
+	ctx, cancel := context.WithTimeout(c.life, timeout)
 	defer cancel()
-	socket, err := c.config.dial(ctx, address)
+	socket, err := seed.dial(ctx)
 	if err != nil && ctx.Err() != nil {
 		// The caller's own context has not ended, so its error must not match.
-		err = fmt.Errorf("no answer in %v", dialTimeout)
+		err = fmt.Errorf("no answer in %v", timeout)
 	}
 	if err != nil {
 		return nil, linkError{hideEOF(err)}
@@ -133,7 +140,11 @@ func (e unreachableError) Error() string {
 			places[i] = "at " + seed.address + " " + places[i]
 		}
 	}
-	return "cannot reach a broker " + strings.Join(places, " or ") + "; check that it is running, and that this is its TCP address"
+	advice := "check that it is running, and the address's scheme and port"
+	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](e); untrusted {
+		advice = "check the CA file, and that the broker's certificate has this name"
+	}
+	return "cannot reach a broker " + strings.Join(places, " or ") + "; " + advice
 }
 
 func (e unreachableError) Unwrap() []error {

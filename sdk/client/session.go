@@ -89,7 +89,11 @@ func (c *Client) login(ctx context.Context, conn *conn) (*session, error) {
 	who := c.credentials
 	c.mu.Unlock()
 	r := request{command: wire.CommandLogin}
-	if err := r.encode(&wire.Login{SDK: sdk, BindSecret: s.secret, Username: who.username, Secret: who.secret}); err != nil {
+	body := wire.Login{SDK: sdk, BindSecret: s.secret, Username: who.username, Secret: who.secret}
+	if !isShortText(who.secret) {
+		body.Secret, body.Context = "", who.secret
+	}
+	if err := r.encode(&body); err != nil {
 		return nil, err
 	}
 	conn.session = s
@@ -100,6 +104,8 @@ func (c *Client) login(ctx context.Context, conn *conn) (*session, error) {
 		return nil, fmt.Errorf("cannot log in as %q: %w; check the username and password", who.username, wire.StatusInvalidCredentials)
 	case errors.Is(err, wire.StatusInvalidToken) && who.secret != "":
 		return nil, fmt.Errorf("cannot log in: %w; check the token, and that its user is active", wire.StatusInvalidToken)
+	case errors.Is(err, wire.StatusInvalidToken) && c.config.tls.hasCertificate():
+		return nil, fmt.Errorf("cannot log in by certificate: %w; check that the broker asks for one, and maps it to an active user", wire.StatusInvalidToken)
 	case errors.Is(err, wire.StatusInvalidToken):
 		return nil, fmt.Errorf("cannot log in: %w; give a username and password", wire.StatusInvalidToken)
 	case errors.Is(err, wire.StatusIncompatibleVersion):

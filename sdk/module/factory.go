@@ -11,6 +11,9 @@ package module
 import (
 	"context"
 	"fmt"
+	"slices"
+
+	"github.com/galgo-mq/galgo/sdk/client"
 )
 
 // Kind is the job that a module does. It is the type of its block in a
@@ -39,6 +42,7 @@ type Factory struct {
 	summary   string
 	defaults  func() Config
 	construct func(Host, Config) (Module, error)
+	clients   []client.Transport
 }
 
 // NewTransport describes a module that accepts clients and brings them to the
@@ -71,6 +75,16 @@ func newFactory[C Config, M Module](kind Kind, name, summary string, defaults fu
 		},
 	}
 }
+
+// WithClient returns the factory with the client's side of its transport, which
+// the commands of a build that has the factory then use for its schemes.
+func (f Factory) WithClient(transport client.Transport) Factory {
+	f.clients = append(slices.Clip(f.clients), transport)
+	return f
+}
+
+// Clients returns what [Factory.WithClient] has added.
+func (f Factory) Clients() []client.Transport { return slices.Clone(f.clients) }
 
 // Kind returns the job that the module does.
 func (f Factory) Kind() Kind { return f.kind }
