@@ -137,6 +137,7 @@ func (r *Resize) apply(t *transaction) wire.Status {
 		}
 		t.addPartitions(&resized, r.By, t.newIncarnation())
 	}
+	resized.EarlierCounts = topic.countsSoFar()
 	resized.Groups = slices.Clone(topic.Groups)
 	for i, group := range topic.Groups {
 		resized.Groups[i] = t.successor(group)
@@ -144,6 +145,16 @@ func (r *Resize) apply(t *transaction) wire.Status {
 	}
 	t.putTopic(&resized)
 	return wire.StatusOK
+}
+
+func (t *Topic) countsSoFar() []uint32 {
+	const most = 8
+	now := uint32(len(t.Partitions))
+	if now == 0 {
+		return nil // no receipt is left
+	}
+	counts := slices.DeleteFunc(slices.Clone(t.EarlierCounts), func(count uint32) bool { return count == now })
+	return append(counts[max(len(counts)+1-most, 0):], now)
 }
 
 // topicsOf returns the topic that a target names, or all in its stream.
@@ -185,7 +196,7 @@ func (target *Target) purge(t *transaction) wire.Status {
 		t.bury(topic, 0)
 		// Clients tell partitions apart by incarnation and id, so each topic gets its own.
 		purged, incarnation := *topic, t.newIncarnation()
-		purged.Partitions = slices.Clone(topic.Partitions)
+		purged.Partitions, purged.EarlierCounts = slices.Clone(topic.Partitions), nil
 		for i := range purged.Partitions {
 			purged.Partitions[i].Incarnation = incarnation
 		}

@@ -37,6 +37,9 @@ type Topic struct {
 	CreatedAt  uint64         `json:"created_at"`
 	Options    options.Values `json:"options"`
 	Partitions []Partition    `json:"partitions"`
+	// EarlierCounts are the last few numbers of partitions that it has had since
+	// any purge. A send that is repeated after a resize is looked for by them.
+	EarlierCounts []uint32 `json:"earlier_counts,omitempty"`
 	// Groups are in order of id, and NextGroup keeps an id from being used again.
 	Groups    []*Group `json:"groups,omitempty"`
 	NextGroup uint32   `json:"next_group,omitempty"`

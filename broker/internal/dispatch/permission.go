@@ -100,9 +100,10 @@ func (r *Request) resolve(body wire.Body) error {
 	case *wire.UpdateStream:
 		return r.resolveStream(body.Stream)
 	case *wire.Update:
-		if body.Scope == wire.ScopeTopic {
+		switch body.Scope {
+		case wire.ScopeTopic:
 			return r.resolveTopic(wire.TopicRef{Stream: body.Stream, Topic: body.Topic})
-		} else if body.Scope == wire.ScopeStream {
+		case wire.ScopeStream:
 			return r.resolveStream(body.Stream)
 		}
 	}

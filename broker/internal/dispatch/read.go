@@ -219,7 +219,8 @@ func (r *Request) deliver(read *reading, s *source) error {
 		if s.Strategy.Kind == wire.FromNext {
 			r.store.If = &s.plan.Stored
 		}
-		if err := r.caller.Do(&r.store, &r.store.Call); err != nil {
+		// Told that the outcome is unknown, a 0.11 client polls again and may skip the messages.
+		if err := r.caller.Do(&r.store, &r.store.Call); err != nil && (r.dialect != wire.V011 || !isAny(err, wire.StatusOutcomeUnknown)) {
 			return err
 		}
 	}

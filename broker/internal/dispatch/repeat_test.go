@@ -186,3 +186,36 @@ func TestAHeldCommitNeverLandsInANewHistory(t *testing.T) {
 		})
 	}
 }
+
+func TestARepeatIsFoundAfterPartitionsAreAddedOrRemoved(t *testing.T) {
+	b := brokertest.Start(t)
+	u, old := root(t, b, wire.V012).withTopic(2), root(t, b, wire.V011)
+	type sent struct {
+		by    user
+		frame []byte
+		first wire.Confirmation
+	}
+	var history []sent
+	for round, resize := range []wire.Command{wire.CommandCreatePartitions, wire.CommandCreatePartitions, wire.CommandDeletePartitions} {
+		for i := range 2 {
+			key := strconv.Itoa(round*10 + i)
+			balanced, byKey := sending(0, key), sending(0, key)
+			balanced.Partitioning, byKey.Partitioning = wire.Partitioning{Kind: wire.PartitionBalanced}, wire.Partitioning{Kind: wire.PartitionByKey, Key: []byte(key)}
+			for _, one := range []sent{
+				{by: u, frame: u.Frame(wire.CommandSend, balanced)},
+				{by: u, frame: u.Frame(wire.CommandSend, byKey)},
+				{by: u, frame: u.Frame(wire.CommandKeyedSend, &wire.KeyedSend{Key: key, Send: *balanced})},
+				{by: old, frame: old.Frame(wire.CommandSend, byKey)},
+			} {
+				one.first = u.confirmation(one.by.Exchange(one.frame))
+				history = append(history, one)
+			}
+		}
+		u.Do(resize, &wire.Resize{TopicRef: theTopic, Count: 1}, nil)
+		for _, one := range history {
+			if one.first.Partition < u.topic().PartitionCount {
+				equal(t, "the repeat", u.confirmation(one.by.Exchange(one.frame)), one.first)
+			}
+		}
+	}
+}

@@ -42,7 +42,7 @@ func TestSegmentsExpireOnTimeAcrossARestart(t *testing.T) {
 		u.fill(8)
 		pass(5 * time.Second)
 		b.Restart()
-		u.Rebind()
+		equal(t, "the bind", u.Rebind(), wire.StatusOK)
 		u.fill(6)
 		pass(4 * time.Second)
 		equal(t, "messages before any expires", u.topic().Messages, 14)
@@ -55,7 +55,7 @@ func TestSegmentsExpireOnTimeAcrossARestart(t *testing.T) {
 		}
 
 		b.Restart()
-		u.Rebind()
+		equal(t, "the bind", u.Rebind(), wire.StatusOK)
 		equal(t, "the current offset", u.topic().Partitions[0].CurrentOffset, 13)
 		equal(t, "the next offset", u.send(0, "new"), 14)
 		equal(t, "messages", u.all(0), words("new"))

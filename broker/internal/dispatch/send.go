@@ -2,12 +2,8 @@ package dispatch
 
 import (
 	"crypto/sha256"
-	"encoding/binary"
 	"fmt"
-	"slices"
-	"sync"
 
-	"github.com/galgo-mq/galgo/broker/internal/catalog"
 	"github.com/galgo-mq/galgo/core"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -41,14 +37,14 @@ func (r *Request) send(body *wire.Send, identity core.Identity) error {
 	case header.HasProducer && body.Partitioning.Kind != wire.PartitionByID:
 		return wire.StatusPartitionRequired
 	}
-	key, err := r.pickPartition(&body.Partitioning, header.Checksum)
+	key, earlier, err := r.pickPartition(&body.Partitioning, header.Checksum)
 	if err != nil {
 		return err
 	}
 
 	a := &r.append
-	a.Key, a.Identity, a.Sync, a.Batch = key, identity, r.client.Policy.SyncsSends(r.topic.Options), batch
-	if err := r.caller.Do(a, &a.Call); identity.HasKey && isAny(err, wire.StatusInvalidCommand) {
+	a.Identity, a.Sync, a.Batch = identity, r.client.Policy.SyncsSends(r.topic.Options), batch
+	if err := r.appendOnce(key, earlier); identity.HasKey && isAny(err, wire.StatusInvalidCommand) {
 		return wire.StatusKeyReused
 	} else if err != nil {
 		return err
@@ -58,7 +54,21 @@ func (r *Request) send(body *wire.Send, identity core.Identity) error {
 		r.client.Metrics.BytesIn.Add(float64(header.Length))
 	}
 	r.commitAt(a.Result.Index)
-	return r.respond(&wire.Sent{{Stream: key.Stream, Topic: key.Topic, Partition: key.Partition, BaseOffset: a.Result.Offset}})
+	return r.respond(&wire.Sent{{Stream: key.Stream, Topic: key.Topic, Partition: a.Key.Partition, BaseOffset: a.Result.Offset}})
+}
+
+// appendOnce runs r.append at key, unless an earlier partition has its receipt.
+func (r *Request) appendOnce(key core.Key, earlier []core.Key) error {
+	a, mayYield := &r.append, r.mayYield
+	// Until it has its place, the connection's next send must not overtake it.
+	r.mayYield, a.OnlyRepeat = false, true
+	for _, a.Key = range earlier {
+		if err := r.caller.Do(a, &a.Call); !isAny(err, wire.StatusNotFound) {
+			return err
+		}
+	}
+	r.mayYield, a.OnlyRepeat, a.Key = mayYield, false, key
+	return r.caller.Do(a, &a.Call)
 }
 
 // partition returns a partition of the request's topic, if it is the
@@ -72,88 +82,6 @@ func (r *Request) partition(id uint32, incarnation uint64) (core.Key, error) {
 		return key, wire.StatusWrongIncarnation
 	}
 	return key, nil
-}
-
-func (r *Request) pickPartition(by *wire.Partitioning, checksum uint64) (core.Key, error) {
-	count, incarnation := uint32(len(r.topic.Partitions)), r.Header.Fence.Incarnation
-	var id uint32
-	switch {
-	case by.Kind == wire.PartitionByID || count == 0:
-		return r.partition(by.ID, incarnation)
-	case by.Kind == wire.PartitionByKey:
-		id = wire.PartitionOfKey(by.Key, count)
-	case r.dialect == wire.V011:
-		id = r.takeTurn(checksum, count)
-	default:
-		id = scatter(r.session.Number, r.Header.Request, count)
-	}
-	// The client cannot know the partition, so any of the topic's vouches for it.
-	if slices.ContainsFunc(r.topic.Partitions, func(p catalog.Partition) bool { return p.Incarnation == incarnation }) {
-		incarnation = r.topic.Key(id).Incarnation
-	}
-	return r.partition(id, incarnation)
-}
-
-// scatter balances a 0.12 session's sends. A repeat may come on any connection
-// and after a restart, and must reach the partition that has its receipt, so
-// the choice depends on nothing else. Each round of count numbers starts
-// somewhere new, in case only every n-th request is a send.
-func scatter(session, request uint64, count uint32) uint32 {
-	round := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, session), request/uint64(count))
-	return uint32((wire.Checksum(round)%uint64(count) + request%uint64(count)) % uint64(count))
-}
-
-// picks are the partitions of a connection's latest balanced 0.11 sends, for their repeats.
-type picks struct {
-	latest [16]pick
-	count  uint
-}
-
-type pick struct {
-	request, checksum uint64
-	partition         uint32
-}
-
-func (r *Request) takeTurn(checksum uint64, count uint32) uint32 {
-	r.client.mu.Lock()
-	defer r.client.mu.Unlock()
-	p := &r.client.picks
-	for _, earlier := range p.latest {
-		if earlier.request == r.Header.Request && earlier.checksum == checksum && earlier.partition < count {
-			return earlier.partition
-		}
-	}
-	partition := r.client.turns.next(r.topic) % count
-	p.latest[p.count%uint(len(p.latest))] = pick{r.Header.Request, checksum, partition}
-	p.count++
-	return partition
-}
-
-// turns counts each topic's balanced sends. A topic takes over the entry of a
-// deleted one with its ids, which bounds them.
-type turns struct {
-	mu      sync.Mutex
-	byTopic map[[2]uint32]topicTurns
-}
-
-type topicTurns struct {
-	incarnation uint64
-	taken       uint32
-}
-
-func (t *turns) next(topic *catalog.Topic) uint32 {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.byTopic == nil {
-		t.byTopic = map[[2]uint32]topicTurns{}
-	}
-	ids := [2]uint32{topic.Stream, topic.Topic}
-	so := t.byTopic[ids]
-	if so.incarnation != topic.TopicIncarnation {
-		so = topicTurns{incarnation: topic.TopicIncarnation}
-	}
-	t.byTopic[ids] = topicTurns{so.incarnation, so.taken + 1}
-	return so.taken
 }
 
 // flush has nothing to do but sync, as every acknowledged send has been written.

@@ -157,7 +157,7 @@ func TestTheConfigurationGivesDefaultsAndAFloor(t *testing.T) {
 		equal(t, "syncs without a floor", syncsOfASend(), 0)
 
 		b.Restart(brokertest.Configure(func(c *config.Config) { c.Topics.MinDurability = "persisted" }))
-		u.Rebind()
+		equal(t, "the bind", u.Rebind(), wire.StatusOK)
 		equal(t, "reported", spelled(u.topic().Options), words("durability=persisted"))
 		equal(t, "syncs with one", syncsOfASend(), 1)
 	}, brokertest.Configure(func(c *config.Config) { c.Topics.MessageExpiry = 60e6 }))

@@ -76,6 +76,10 @@ func (a *Append) run(p *Partition) {
 	if !p.isNew(&a.Write, header.Count) {
 		return
 	}
+	if a.OnlyRepeat {
+		a.finish(wire.StatusNotFound)
+		return
+	}
 	if !p.env.Space.take(len(a.Batch.Bytes())) {
 		p.env.refuse(&a.Call, reasonDiskFull)
 		return

@@ -55,6 +55,8 @@ type Write struct {
 type Append struct {
 	Write
 	Batch wire.VerifiedBatch
+	// OnlyRepeat stores nothing: a batch that is no repeat gets StatusNotFound.
+	OnlyRepeat bool
 }
 
 func (a *Append) parks() (bool, int) { return true, len(a.Batch.Bytes()) }
