@@ -149,6 +149,7 @@ func (c *Client) enlist(group wire.GroupRef) error {
 		return errors.New("this client is already a member; use a client for each")
 	}
 	c.groups[group] = true
+	c.stopLeaving(group)
 	return nil
 }
 
@@ -156,4 +157,36 @@ func (c *Client) discharge(group wire.GroupRef) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.groups, group)
+}
+
+// leaveLater repeats a leave that did not get through, until the client closes
+// or joins again. Its pings would otherwise keep partitions that nobody reads.
+func (c *Client) leaveLater(group wire.GroupRef, leave command) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed.Load() {
+		return
+	}
+	ctx, cancel := context.WithCancel(c.life)
+	c.leaving[group] = cancel
+	c.goroutines.Go(func() {
+		for sleep(ctx, longestPause) == nil {
+			if !isPassing(c.run(ctx, leave)) {
+				break
+			}
+		}
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if ctx.Err() == nil { // or else the entry is a later leave's
+			c.stopLeaving(group)
+		}
+	})
+}
+
+// stopLeaving needs c.mu.
+func (c *Client) stopLeaving(group wire.GroupRef) {
+	if cancel := c.leaving[group]; cancel != nil {
+		cancel()
+		delete(c.leaving, group)
+	}
 }

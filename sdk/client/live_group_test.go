@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 	"unicode/utf8"
@@ -203,6 +204,34 @@ func TestLiveMemberThatIsCutOffIsReplaced(t *testing.T) {
 		y.awaitCount(2)
 		leave()
 		y.wantOnce([]string{"b", "c"})
+	})
+}
+
+// The client lives on, and its pings would keep its place in the group.
+func TestLiveMemberThatCouldNotLeaveDoesSoLater(t *testing.T) {
+	withLive(t, 1, func(t *testing.T, l *live) {
+		l.produce("a")
+		var down atomic.Bool
+		var last net.Conn
+		c := l.Client(client.Dialer(func(ctx context.Context, address string) (_ net.Conn, err error) {
+			if down.Load() {
+				return nil, errors.New("unreachable")
+			}
+			last, err = l.Dial(ctx, address)
+			return last, err
+		}))
+		ctx, stop := context.WithCancel(l.ctx)
+		defer stop()
+		err := c.ConsumeGroup(ctx, inGroup(client.GroupConfig{}), func(context.Context, client.Message) error {
+			down.Store(true)
+			stop()
+			return last.Close()
+		})
+		wantText(t, err, "unreachable")
+		down.Store(false)
+		must(c.Ping(l.ctx))
+		time.Sleep(5 * time.Second)
+		wantEqual(t, "members", get(l.admin.Group(l.ctx, "s", "t", "g")).MemberCount, 0)
 	})
 }
 

@@ -13,8 +13,8 @@ import (
 
 const (
 	syncInterval = time.Second
-	// handoverSync is the wait for the sync that ends a handover, which the
-	// broker accepts from 500 ms after the one that showed it.
+	// handoverSync is the wait after a sync that shows a handover. It brings the
+	// sync after next to just past 1.5 s, from when the broker lets one end it.
 	handoverSync = 550 * time.Millisecond
 	// stopGrace is how long each write may take once the member is to stop.
 	stopGrace = 5 * time.Second
@@ -22,7 +22,7 @@ const (
 
 // member is one run of ConsumeGroup.
 //
-// A broker ends a handover at the old owner's second sync that omits the
+// A broker may end a handover at any sync after the first that omits the
 // partition. So one goroutine reads, handles, commits and syncs, and syncs only
 // between messages, straight after a commit. Whenever the broker may take a
 // partition, nothing is in hand and nothing is uncommitted.
@@ -186,7 +186,11 @@ func (m *member) leave(ctx context.Context) error {
 	// Within the grace even if ctx goes on: a broker that is down has been waited for.
 	ctx, cancel = context.WithTimeout(ctx, stopGrace)
 	defer cancel()
-	left := m.client.run(ctx, m.command("leave group", wire.CommandLeaveGroup, nil))
+	cmd := m.command("leave group", wire.CommandLeaveGroup, nil)
+	left := m.client.run(ctx, cmd)
+	if isPassing(left) || errors.Is(left, context.DeadlineExceeded) || errors.Is(left, context.Canceled) {
+		m.client.leaveLater(m.group, cmd)
+	}
 	if isOutsider(left) || isAny(left, wire.StatusStreamNotFound, wire.StatusTopicNotFound) {
 		left = nil
 	}

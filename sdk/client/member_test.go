@@ -127,7 +127,7 @@ func TestHandoverWaitsForTheMessageInHand(t *testing.T) {
 		g.wantStory(t, "join, assigned 0, assigned 1, commit 0@1, handed over 0, handed over 1, leave")
 		syncs, commit := g.seen(wire.CommandSyncGroup), g.seen(wire.CommandStoreOffset)[0]
 		wantEqual(t, "the second sync follows the commit", syncs[1].Request > commit.Request, true)
-		wantEqual(t, "pause before the sync that ends the handover", syncs[2].at.Sub(syncs[1].at).Round(50*time.Millisecond), 550*time.Millisecond)
+		wantEqual(t, "pause after the sync that shows the handover", syncs[2].at.Sub(syncs[1].at).Round(50*time.Millisecond), 550*time.Millisecond)
 		wantEqual(t, "pause between other syncs", syncs[3].at.Sub(syncs[2].at).Round(50*time.Millisecond), time.Second)
 	})
 }
