@@ -152,11 +152,18 @@ func (g *group) lag() []wire.PartitionLag {
 	return lag.Partitions
 }
 
+// awaitNoLag waits for as long as the group makes progress.
 func (g *group) awaitNoLag() {
 	g.t.Helper()
-	g.await("all is committed", func() bool {
-		return !slices.ContainsFunc(g.lag(), func(p wire.PartitionLag) bool { return p.Lag > 0 })
-	})
+	total := func() (sum uint64) {
+		for _, p := range g.lag() {
+			sum += p.Lag
+		}
+		return sum
+	}
+	for left := total(); left > 0; left = total() {
+		g.await("more is committed", func() bool { return total()+min(left, 1000) <= left })
+	}
 }
 
 func (g *group) metric(name string) int {

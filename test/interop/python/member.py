@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import sys
 
 from apache_iggy import (
@@ -60,6 +61,8 @@ async def main(
     for partition, offset in processed.items():
         await consumer.store_offset(offset, partition)
     await client.leave_consumer_group(stream, topic, group)
+    # The SDK's threads can abort an interpreter that shuts down in order.
+    os._exit(0)
 
 
 if __name__ == "__main__":
