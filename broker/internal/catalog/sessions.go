@@ -204,7 +204,7 @@ func (e *EndSessions) apply(t *transaction) wire.Status {
 func (t *transaction) endSession(s *Session, reason wire.EvictionReason) {
 	s.ended.Store(uint32(max(reason, wire.EvictNoSession)))
 	for _, target := range t.next.existing(s.groups) {
-		(&Membership{target, s.Number}).leave(t)
+		_ = (&Membership{target, s.Number}).leave(t)
 	}
 	if delete(t.sessions, s.Number); s.Bindable() {
 		delete(t.byClient, s.Client)
@@ -223,7 +223,7 @@ func (t *transaction) endWhere(matches func(*Session) bool) {
 		}
 	}
 	slices.Sort(numbers)
-	(&EndSessions{Numbers: numbers}).apply(t)
+	_ = (&EndSessions{Numbers: numbers}).apply(t)
 }
 
 func (t *transaction) makeRoomForTicket(l *Login) bool {
