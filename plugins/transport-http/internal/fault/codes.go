@@ -1,0 +1,100 @@
+package fault
+
+import "github.com/galgo-mq/galgo/sdk/wire"
+
+// The protocol's errors that only this transport gives.
+const (
+	InvalidIdentifier  wire.Status = 6
+	TokenMissing       wire.Status = 77
+	TokenNotAccepted   wire.Status = 78
+	InvalidHeaderKey   wire.Status = 4018
+	InvalidHeaderValue wire.Status = 4019
+	InvalidKeyLength   wire.Status = 4028
+	InvalidGroupName   wire.Status = 5005
+)
+
+// codes are the names by which clients know the errors.
+var codes = map[wire.Status]string{
+	InvalidIdentifier:  "invalid_identifier",
+	TokenMissing:       "access_token_missing",
+	TokenNotAccepted:   "invalid_access_token",
+	InvalidHeaderKey:   "invalid_header_key",
+	InvalidHeaderValue: "invalid_header_value",
+	InvalidKeyLength:   "invalid_key_value_length",
+	InvalidGroupName:   "invalid_consumer_group_name",
+
+	wire.StatusError:                    "error",
+	wire.StatusInvalidCommand:           "invalid_command",
+	wire.StatusInvalidFormat:            "invalid_format",
+	wire.StatusFeatureUnavailable:       "feature_unavailable",
+	wire.StatusNotFound:                 "resource_not_found",
+	wire.StatusStaleClient:              "stale_client",
+	wire.StatusUnauthenticated:          "unauthenticated",
+	wire.StatusUnauthorized:             "unauthorized",
+	wire.StatusInvalidCredentials:       "invalid_credentials",
+	wire.StatusInvalidUsername:          "invalid_username",
+	wire.StatusInvalidPassword:          "invalid_password",
+	wire.StatusInvalidUserStatus:        "invalid_user_status",
+	wire.StatusUserExists:               "user_already_exists",
+	wire.StatusCannotDeleteUser:         "cannot_delete_user",
+	wire.StatusCannotChangePermissions:  "cannot_change_permissions",
+	wire.StatusInvalidTokenName:         "invalid_personal_access_token_name",
+	wire.StatusTokenExists:              "personal_access_token_already_exists",
+	wire.StatusTooManyTokens:            "personal_access_tokens_limit_reached",
+	wire.StatusInvalidToken:             "invalid_personal_access_token",
+	wire.StatusTooManyUsers:             "users_limit_reached",
+	wire.StatusInvalidTokenExpiry:       "invalid_personal_access_token_expiry",
+	wire.StatusOutcomeUnknown:           "transient_not_committed",
+	wire.StatusNotAccepted:              "transient_not_accepted",
+	wire.StatusAlreadyApplied:           "request_already_applied",
+	wire.StatusMessageDoesNotFit:        "invalid_size_bytes",
+	wire.StatusRequestTooOld:            "request_too_old",
+	wire.StatusWrongIncarnation:         "history_unavailable",
+	wire.StatusLifecycleBusy:            "lifecycle_busy",
+	wire.StatusNotPrimary:               "not_primary",
+	wire.StatusTooManyLongPolls:         "deferred_poll_capacity_exceeded",
+	wire.StatusStreamNotFound:           "stream_id_not_found",
+	wire.StatusStreamExists:             "stream_name_already_exists",
+	wire.StatusInvalidStreamName:        "invalid_stream_name",
+	wire.StatusInvalidTopicSize:         "invalid_topic_size",
+	wire.StatusTooManyStreams:           "too_many_streams",
+	wire.StatusTopicNotFound:            "topic_id_not_found",
+	wire.StatusTopicExists:              "topic_name_already_exists",
+	wire.StatusInvalidTopicName:         "invalid_topic_name",
+	wire.StatusTooManyPartitions:        "too_many_partitions",
+	wire.StatusInvalidReplicationFactor: "invalid_replication_factor",
+	wire.StatusInvalidPartitionCount:    "invalid_partitions_count",
+	wire.StatusTooManyTopics:            "too_many_topics",
+	wire.StatusPartitionLimit:           "partitions_limit_reached",
+	wire.StatusPartitionsFixed:          "partition_resize_disabled",
+	wire.StatusPartitionNotFound:        "partition_not_found",
+	wire.StatusPartitionChanged:         "partition_history_changed",
+	wire.StatusOffsetNotFound:           "consumer_offset_not_found",
+	wire.StatusTooManyOffsets:           "too_many_consumer_offsets",
+	wire.StatusInvalidMessageCount:      "invalid_messages_count",
+	wire.StatusCannotRead:               "cannot_read_message",
+	wire.StatusHeadersTooLarge:          "too_big_user_headers",
+	wire.StatusPayloadTooLarge:          "too_big_message_payload",
+	wire.StatusEmptyPayload:             "empty_message_payload",
+	wire.StatusBadMessageChecksum:       "invalid_message_checksum",
+	wire.StatusInvalidBatchSize:         "invalid_messages_size",
+	wire.StatusBadBatchChecksum:         "invalid_batch_checksum",
+	wire.StatusUnknownOption:            "unsupported_option_key",
+	wire.StatusInvalidOptionValue:       "invalid_option_value",
+	wire.StatusOptionsTooLarge:          "options_block_too_large",
+	wire.StatusInvalidOffset:            "invalid_offset",
+	wire.StatusReservedFieldSet:         "invalid_reserved_field",
+	wire.StatusOptionNotUpdatable:       "option_not_updatable",
+	wire.StatusOptionNotResettable:      "option_not_resettable",
+	wire.StatusReadOnlyOption:           "read_only_option",
+	wire.StatusEncryptionUnavailable:    "stream_encryption_unavailable",
+	wire.StatusCannotModifyRoot:         "cannot_modify_root_user",
+	wire.StatusGroupNotFound:            "consumer_group_id_not_found",
+	wire.StatusGroupExists:              "consumer_group_name_already_exists",
+	wire.StatusNotMember:                "consumer_group_member_not_found",
+	wire.StatusPartitionNotOwned:        "consumer_group_partition_not_owned",
+	wire.StatusTooManyGroups:            "too_many_consumer_groups",
+	wire.StatusSnapshotFailed:           "snapshot_file_completion_failed",
+	wire.StatusIncompatibleVersion:      "incompatible_protocol_version",
+	wire.StatusKeyReused:                "idempotency_key_reused",
+}
