@@ -56,9 +56,12 @@ func topicScript(c *cli) {
 	c.fill()
 	c.ok("topic create --max-topic-size 2GiB --durability persisted --set segment_size=2MiB orders paid 3 gzip 7days")
 	c.ok("topic get orders paid", "|Topic id|1|", "|Partitions count|3|", "|Compression|gzip|", "|Message expiry|7days|",
-		"|Max topic size|2.15 GB|", "|durability|persisted|explicit|", "|segment_size|2097152|explicit|")
+		"|Max topic size|2.15 GB|")
+	if !c.old { // the older one shows no other options
+		c.ok("topic get orders paid", "|durability|persisted|explicit|", "|segment_size|2097152|explicit|")
+	}
 	c.fails("topic create orders paid 1 none", "already exists")
-	c.fails("topic create --set colour=red orders other 1 none", "Caused by: .*(?i:option)")
+	c.fails("topic create --set colour=red orders other 1 none", "Unsupported option key")
 	c.ok(c.either("topic update -m 3GiB orders paid settled gzip 1h", "topic update orders paid --name settled -m 3GiB -e 1h"))
 	c.ok("topic get orders 1", "|Topic name|settled|", "|Message expiry|1h|", "|Max topic size|3.22 GB|")
 	if !c.old {
@@ -69,7 +72,7 @@ func topicScript(c *cli) {
 	c.ok("partition create orders settled 4")
 	c.ok("topic get orders settled", "|Partitions count|7|")
 	c.ok("partition delete orders settled 2")
-	c.fails("partition delete orders settled 6", "Caused by: .*(?i:partitions)")
+	c.fails("partition delete orders settled 6", "Invalid partitions count")
 	c.ok("topic list orders", "|created|*|*|none|unlimited|3|2|", "|settled|*|*|gzip|*|0|5|")
 	if c.old {
 		c.ok("topic purge orders created")
@@ -125,7 +128,7 @@ func offsetScript(c *cli) {
 	c.fill()
 	c.ok("consumer-offset get reader orders created 1", "not found")
 	c.ok("consumer-offset set reader orders created 1 1")
-	c.fails("consumer-offset set reader orders created 1 3", "Caused by: Invalid offset")
+	c.fails("consumer-offset set reader orders created 1 3", "Invalid offset")
 	c.ok("consumer-offset get reader orders created 1", "|Current offset|2|", "|Stored offset|1|")
 	c.ok("message poll --next -m 9 --consumer reader orders created 1", row(2, "gamma"), "!beta")
 	if !c.old {
@@ -179,7 +182,7 @@ func userScript(c *cli) {
 	anne.fails("me", "Invalid credentials")
 	c.ok("user delete anne")
 	c.ok("user get anne", "not found")
-	c.fails("user delete galgo", "Caused by: Cannot delete")
+	c.fails("user delete galgo", "Cannot delete user")
 }
 
 func tokenScript(c *cli) {
@@ -246,7 +249,7 @@ func keyringScript(c *cli) {
 	if runtime.GOOS != "linux" {
 		c.t.Skip("the CLI would reach this system's own keyring")
 	}
-	c.fails("login 1h", "Caused by: .*no-keyring")
+	c.fails("login 1h", "Failed to connect to address .*no-keyring")
 	c.ok("pat list", "|iggy-cli-session|")
 	c.ok("session status", "|Session Active|No|")
 	c.ok("logout", "logged out")

@@ -119,9 +119,14 @@ func launch(t *testing.T, name, addr, password string) *driver {
 }
 
 // program returns command with the broker's URL and args added, not yet started.
+// addr is a TCP host and port, or a whole connection string without credentials.
 func program(t *testing.T, command []string, addr, password string, args ...string) *exec.Cmd {
 	t.Helper()
-	url := fmt.Sprintf("iggy://%s:%s@%s", galgotest.RootUser, password, addr)
+	scheme, rest, whole := strings.Cut(addr, "://")
+	if !whole {
+		scheme, rest = "iggy", addr
+	}
+	url := fmt.Sprintf("%s://%s:%s@%s", scheme, galgotest.RootUser, password, rest)
 	cmd := galgotest.NewHome(t).Program(command[0], slices.Concat(command[1:], []string{url}, args)...)
 	cmd.Stderr = t.Output()
 	return cmd

@@ -4,7 +4,7 @@
 // Python SDK (protocol 0.11), the Rust SDK (protocol 0.12.2), and a CLI for each
 // protocol.
 //
-//	go test -tags interop -count=1 -timeout 60m ./test/interop
+//	go test -tags interop -count=1 -timeout 80m ./test/interop
 //
 // It needs Python 3.10 or later, Rust 1.95 or later and a C compiler. It
 // installs the clients from their registries, under galgo/interop in the user's
