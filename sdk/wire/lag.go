@@ -1,6 +1,10 @@
 package wire
 
-import "time"
+import (
+	"bytes"
+	"encoding/json"
+	"time"
+)
 
 // LagQuery asks how far behind a group is.
 type LagQuery struct {
@@ -55,4 +59,12 @@ type ResetGroup struct {
 	DryRun bool `json:"dry_run,omitempty"`
 }
 
-func (r *ResetGroup) code(c *coder) { codeJSON(c, r) }
+// A misspelt member must not turn a dry run into a real one.
+func (r *ResetGroup) code(c *coder) {
+	if c.decoding {
+		strict := json.NewDecoder(bytes.NewReader(c.buf))
+		strict.DisallowUnknownFields()
+		c.require(strict.Decode(new(ResetGroup)) == nil)
+	}
+	codeJSON(c, r)
+}

@@ -114,6 +114,19 @@ func (r *Request) updateUser(user wire.Identifier, name string, status wire.User
 	if err != nil {
 		return err
 	}
+	target, err := users.User(r.life, user)
+	if err != nil {
+		return err
+	}
+	// Certificates, outside tokens and modules find their user by its name, so
+	// giving it another is like giving its rights away. The module guards root.
+	const root = 0
+	if name != "" && name != target.Name && target.ID != root {
+		if _, err := r.grantsOf(permissionsOf(r.view, target.Grants)); err != nil {
+			return err
+		}
+	}
+	user = wire.Identifier{ID: target.ID}
 	return users.UpdateUser(r.receiptContext(), user, module.UserUpdate{Name: name, Status: status, BySelf: r.isSelf(user)})
 }
 
