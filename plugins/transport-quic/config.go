@@ -4,7 +4,6 @@ package quic
 
 import (
 	"errors"
-	"path/filepath"
 
 	"github.com/galgo-mq/galgo/sdk/listen"
 	"github.com/galgo-mq/galgo/sdk/module"
@@ -24,17 +23,19 @@ type Config struct {
 
 // Validate checks the settings' form.
 func (c *Config) Validate() error {
-	settings, _ := c.tlsIn("")
-	return errors.Join(listen.ValidateAddress(c.Listen), settings.Validate())
+	block, _ := c.tlsOr(func() (listen.TLS, error) { return listen.TLS{CertFile: "generated", KeyFile: "generated"}, nil })
+	return errors.Join(listen.ValidateAddress(c.Listen), block.Validate())
 }
 
-// tlsIn completes the `tls` block with generated files in dir, if it names none.
-func (c *Config) tlsIn(dir string) (settings listen.TLS, generated bool) {
+// tlsOr returns the `tls` block, with generate's certificate if it names none.
+func (c *Config) tlsOr(generate func() (listen.TLS, error)) (block listen.TLS, err error) {
 	if c.TLS != nil {
-		settings = *c.TLS
+		block = *c.TLS
 	}
-	if generated = settings.CertFile == "" && settings.KeyFile == ""; generated {
-		settings.CertFile, settings.KeyFile = filepath.Join(dir, listen.GeneratedCertFile), filepath.Join(dir, keyFile)
+	if block.CertFile != "" || block.KeyFile != "" {
+		return block, nil
 	}
-	return settings, generated
+	generated, err := generate()
+	block.CertFile, block.KeyFile = generated.CertFile, generated.KeyFile
+	return block, err
 }

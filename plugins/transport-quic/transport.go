@@ -64,7 +64,11 @@ func (t *transport) Start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if t.keys, err = t.watchKeys(dir); err != nil {
+	block, err := t.settings.tlsOr(func() (listen.TLS, error) { return listen.GeneratedTLS(dir) })
+	if err != nil {
+		return err
+	}
+	if t.keys, err = listen.WatchKeys(t.host, block); err != nil {
 		return err
 	}
 	resetKey, err := keepResetKey(dir)
@@ -96,19 +100,6 @@ func (t *transport) Start(ctx context.Context) error {
 	t.host.Listening("quic", socket.LocalAddr())
 	t.accepting.Go(t.accept)
 	return nil
-}
-
-func (t *transport) watchKeys(dir string) (*listen.Keys, error) {
-	settings, generated := t.settings.tlsIn(dir)
-	if generated {
-		if err := keepCertificate(settings.CertFile, settings.KeyFile); err != nil {
-			return nil, fmt.Errorf("cannot generate a certificate: %w", err)
-		}
-		if _, err := tls.LoadX509KeyPair(settings.CertFile, settings.KeyFile); err != nil {
-			return nil, fmt.Errorf("cannot use the generated certificate: %w; delete %s to have a new one made", err, settings.CertFile)
-		}
-	}
-	return listen.WatchKeys(t.host, settings)
 }
 
 func (t *transport) Stop(ctx context.Context) error {

@@ -59,8 +59,3 @@ func ClientChain(state *tls.ConnectionState) []*x509.Certificate {
 	}
 	return state.VerifiedChains[0]
 }
-
-// GeneratedCertFile is the name, in [module.Host.Dir], under which a transport
-// keeps a certificate that it has made for itself. The client commands of the
-// broker's own user trust it there.
-const GeneratedCertFile = "certificate.pem"

@@ -1,35 +1,43 @@
-package quic
+package listen
 
 import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
-	"crypto/sha256"
+	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
 	"time"
-
-	quicgo "github.com/quic-go/quic-go"
 )
 
-// The files in the instance's directory, beside the generated certificate.
-const (
-	keyFile      = "key.pem"
-	resetKeyFile = "reset.key"
-)
+// GeneratedCertFile is the name that [GeneratedTLS] gives the certificate. In
+// [module.Host.Dir], the client commands of the broker's own user trust it.
+const GeneratedCertFile = "certificate.pem"
 
-// keepCertificate makes a self-signed certificate, unless there is one. It never
-// expires, since clients trust it by holding a copy.
-func keepCertificate(certPath, keyPath string) error {
-	if _, err := os.Stat(certPath); !errors.Is(err, fs.ErrNotExist) {
-		return err
+// GeneratedTLS returns a `tls` block for the self-signed certificate in dir, which
+// it makes if there is none. That names localhost and the loopback addresses, and
+// never expires, since clients trust it by holding a copy.
+func GeneratedTLS(dir string) (TLS, error) {
+	block := TLS{CertFile: filepath.Join(dir, GeneratedCertFile), KeyFile: filepath.Join(dir, "key.pem")}
+	if _, err := os.Stat(block.CertFile); errors.Is(err, fs.ErrNotExist) {
+		if err := generate(block.CertFile, block.KeyFile); err != nil {
+			return TLS{}, fmt.Errorf("cannot generate a certificate: %w", err)
+		}
 	}
+	if _, err := tls.LoadX509KeyPair(block.CertFile, block.KeyFile); err != nil {
+		return TLS{}, fmt.Errorf("cannot use the generated certificate: %w; delete %s to have a new one made", err, block.CertFile)
+	}
+	return block, nil
+}
+
+func generate(certPath, keyPath string) error {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return err
@@ -54,18 +62,6 @@ func keepCertificate(certPath, keyPath string) error {
 		return err
 	}
 	return writeWhole(certPath, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certificate}))
-}
-
-// keepResetKey returns the same key at each start. With it, a broker that was
-// killed tells its old clients so at their next request, and spares them a timeout.
-func keepResetKey(dir string) (*quicgo.StatelessResetKey, error) {
-	path := filepath.Join(dir, resetKeyFile)
-	secret, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && len(secret) == 0 {
-		secret = []byte(rand.Text())
-		err = writeWhole(path, secret)
-	}
-	return new(quicgo.StatelessResetKey(sha256.Sum256(secret))), err
 }
 
 // writeWhole leaves a private file durable and whole, or else as it was.
