@@ -41,8 +41,8 @@ type Host interface {
 	// ServeStream serves a client that sends protocol frames back to back on
 	// conn and logs in by itself. It returns, having closed conn, when the
 	// client leaves, or when ctx is done and the requests under way have been
-	// answered. A *net.TCPConn gets sendfile and quick ACKs, so do not wrap
-	// one without need.
+	// answered. A *net.TCPConn gets sendfile, so do not wrap one without need.
+	// It gets quick ACKs also beneath a NetConn method like that of *tls.Conn.
 	ServeStream(ctx context.Context, conn net.Conn, peer Peer) error
 	// Connect admits a client that has several streams of frames at once, as in
 	// QUIC. They share its login.
@@ -94,6 +94,7 @@ type Session interface {
 	// Ticket returns a secret that stands for the session's principal, as a
 	// [CredentialTicket], until it expires: after lifetime at most. It survives a
 	// restart, and whatever revokes the principal's sessions revokes it too. A
+	// ticket may buy its successor, up to the first credential's own expiry. A
 	// user's 1,025th ticket replaces the oldest.
 	Ticket(ctx context.Context, lifetime time.Duration) (ticket Secret, expires time.Time, err error)
 	// RevokeTicket ends the ticket that the session was opened with, if it was,

@@ -28,6 +28,13 @@ func (r *Request) Refuse(sound bool) []core.Part {
 	return r.conclude(wire.StatusInvalidFormat)
 }
 
+// PutOff answers a request for whose body there was no room.
+func (r *Request) PutOff() []core.Part {
+	r.dialect, r.reply = r.client.dialect(), r.Header.Reply()
+	r.begin()
+	return r.conclude(wire.StatusNotAccepted)
+}
+
 // eviction and errNoReply are the two answers that are not a reply.
 type eviction wire.EvictionReason
 

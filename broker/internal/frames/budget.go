@@ -2,8 +2,11 @@ package frames
 
 import (
 	"context"
+	"errors"
 	"sync"
 )
+
+var errCannotWait = errors.New("another stream of the connection is waiting for the budget")
 
 // budget bounds the bytes of large requests in flight. A body is charged as it
 // grows, so several could each hold a part and wait for more. One at a time may
@@ -19,7 +22,10 @@ type budget struct {
 func (b *budget) init(bytes int) { b.freed.L, b.free = &b.mu, bytes }
 
 // charge waits until x may hold total bytes. It fails if ctx ends first.
-func (b *budget) charge(ctx context.Context, x *exchange, total int) error {
+//
+// Only one stream of a link may wait. The unread bytes of several would fill
+// their connection's window, and starve the stream that could free the budget.
+func (b *budget) charge(ctx context.Context, link *Link, x *exchange, total int) error {
 	more := total - x.charged
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -27,7 +33,12 @@ func (b *budget) charge(ctx context.Context, x *exchange, total int) error {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
+		if link.awaitsBudget {
+			return errCannotWait
+		}
+		link.awaitsBudget = true
 		b.wait(ctx)
+		link.awaitsBudget = false
 	}
 	if b.free < more {
 		b.overdrawer = x

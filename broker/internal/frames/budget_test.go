@@ -15,10 +15,10 @@ func TestAWaitForTheBudgetEndsWithItsStream(t *testing.T) {
 		b.init(10)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
-		if err := b.charge(ctx, &exchange{}, 11); err != nil {
+		if err := b.charge(ctx, &Link{}, &exchange{}, 11); err != nil {
 			t.Fatalf("overdrawing: %v", err)
 		}
-		if err := b.charge(ctx, &exchange{}, 1); !errors.Is(err, context.DeadlineExceeded) || b.isShort() || b.free != -1 {
+		if err := b.charge(ctx, &Link{}, &exchange{}, 1); !errors.Is(err, context.DeadlineExceeded) || b.isShort() || b.free != -1 {
 			t.Errorf("got %v, with %d waiting and %d free", err, b.waiting, b.free)
 		}
 	})

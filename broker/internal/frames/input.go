@@ -36,6 +36,8 @@ type input struct {
 	start, end int
 	// largest is the size of the largest body that the client has delivered.
 	largest int
+	// unread is what is left of a body that got no budget.
+	unread int
 }
 
 func (in *input) init(server *Server, socket net.Conn) {
@@ -74,11 +76,12 @@ func (in *input) readRest(into []byte) (int, error) {
 
 // readBody takes a header's word only for twice what the client has proved, by
 // this body or an earlier one.
-func (in *input) readBody(ctx context.Context, x *exchange, size int) error {
+func (in *input) readBody(ctx context.Context, link *Link, x *exchange, size int) error {
 	for filled := 0; filled < size; {
 		room := min(size, max(firstStep, 2*in.largest, 2*filled))
 		if room > bufferSize {
-			if err := in.server.budget.charge(ctx, x, room); err != nil {
+			if err := in.server.budget.charge(ctx, link, x, room); err != nil {
+				in.unread = size - filled
 				return err
 			}
 		}
@@ -94,6 +97,19 @@ func (in *input) readBody(ctx context.Context, x *exchange, size int) error {
 		filled = room
 	}
 	in.largest = max(in.largest, size)
+	return nil
+}
+
+// skipBody passes over the rest of a body that got no budget.
+func (in *input) skipBody() error {
+	for in.unread > in.end-in.start {
+		in.unread -= in.end - in.start
+		n, err := in.readRest(in.buffer[:])
+		if in.start, in.end = 0, n; err != nil && n < in.unread {
+			return err
+		}
+	}
+	in.start += in.unread
 	return nil
 }
 

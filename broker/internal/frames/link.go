@@ -28,6 +28,8 @@ type Link struct {
 	done      chan struct{}
 	serving   sync.WaitGroup
 	closing   sync.Once
+	// awaitsBudget is guarded by the budget's lock.
+	awaitsBudget bool
 
 	mu      sync.Mutex
 	streams map[*stream]struct{}

@@ -137,7 +137,9 @@ func (s *stream) exchange(x *exchange) error {
 		s.awaitTurn(s.tickets)
 		return errors.Join(errBadFrame, s.out.write(x.Refuse(sound)))
 	}
-	if err := s.in.readBody(s.life, x, int(size)-wire.HeaderSize); err != nil {
+	if err := s.in.readBody(s.life, s.link, x, int(size)-wire.HeaderSize); errors.Is(err, errCannotWait) {
+		return s.putOff(x)
+	} else if err != nil {
 		return err
 	}
 	if !loggedIn && x.Header.Command() == wire.CommandPing {
@@ -161,6 +163,16 @@ func (s *stream) exchange(x *exchange) error {
 		s.abort(err) // nothing can follow half a frame
 	}
 	return nil
+}
+
+// putOff tells the client to send a request again later.
+func (s *stream) putOff(x *exchange) error {
+	s.releaseBody(x)
+	if err := s.in.skipBody(); err != nil {
+		return err
+	}
+	s.awaitTurn(s.tickets)
+	return s.out.write(x.PutOff())
 }
 
 func (s *stream) awaitTurn(ticket uint64) {

@@ -24,6 +24,9 @@ func rawTCP(socket net.Conn) syscall.RawConn {
 
 // quickAcknowledger returns a function to call each time, as the flag does not stay set.
 func quickAcknowledger(socket net.Conn) func() {
+	if layered, is := socket.(interface{ NetConn() net.Conn }); is {
+		return quickAcknowledger(layered.NetConn())
+	}
 	raw := rawTCP(socket)
 	if raw == nil {
 		return func() {}
