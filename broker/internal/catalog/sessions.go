@@ -49,8 +49,8 @@ type Term struct {
 	// for its principal at the logins of others, whose Ticket it then is.
 	IsTicket bool   `json:"is_ticket,omitempty"`
 	Ticket   uint64 `json:"ticket,omitempty"`
-	// Renewable marks a ticket whose successors may outlast it.
-	Renewable bool `json:"renewable,omitempty"`
+	// Limit, unless 0, is the expiry of the credential that a line of tickets began with.
+	Limit uint64 `json:"limit,omitempty"`
 	// Via, unless empty, is the instance that let the holder act as another's user.
 	Via string `json:"via,omitempty"`
 }

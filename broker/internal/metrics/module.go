@@ -3,6 +3,7 @@ package metrics
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -41,8 +42,9 @@ func register[M prometheus.Collector](registry *prometheus.Registry, name string
 	}
 	err := registry.Register(metric)
 	if again, is := errors.AsType[prometheus.AlreadyRegisteredError](err); is {
-		if first, sameType := again.ExistingCollector.(M); sameType {
-			return first, nil
+		// An assertion would not do, as a gauge has all of a counter's methods.
+		if reflect.TypeOf(again.ExistingCollector) == reflect.TypeOf(metric) {
+			return again.ExistingCollector.(M), nil
 		}
 	}
 	return metric, err

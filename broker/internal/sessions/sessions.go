@@ -32,13 +32,14 @@ func (auths Auths) Identify(ctx context.Context, known *catalog.Catalog, credent
 	if credential.Kind == module.CredentialTicket {
 		ticket, err := findTicket(known, credential.Secret)
 		if err == nil {
-			login.Principal, login.Auth, login.Term = *ticket.Principal(), ticket.Auth, catalog.Term{Until: ticket.Until, Ticket: ticket.Number, Via: ticket.Via}
+			login.Principal, login.Auth, login.Term = *ticket.Principal(), ticket.Auth, catalog.Term{Until: ticket.Until, Ticket: ticket.Number, Limit: ticket.Limit, Via: ticket.Via}
 		}
 		return login, err
 	}
 	principal, auth, err := auths.ask(ctx, credential)
 	if !principal.ExpiresAt.IsZero() {
 		login.Until = uint64(max(principal.ExpiresAt.UnixMicro(), 1))
+		login.Limit = login.Until
 	}
 	if err == nil && principal.ActAs != "" {
 		login.Via = auth

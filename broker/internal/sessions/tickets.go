@@ -24,19 +24,16 @@ func (auths Auths) NewTicket(ctx context.Context, c *store.Caller, credential mo
 	ticket, err := auths.open(ctx, c, credential, func(login *catalog.Login) {
 		until := uint64(max(time.Now().Add(lifetime).UnixMicro(), 1))
 		// A ticket may renew itself, but not outlast another credential's expiry.
-		renewable := login.Until == 0 || login.Ticket != 0 && isRenewable(c.Catalog.Session(login.Ticket))
-		if !renewable {
-			until = min(until, login.Until)
+		if login.Limit != 0 {
+			until = min(until, login.Limit)
 		}
-		login.Client, login.SecretHash, login.Term = client[:], hash(&secret), catalog.Term{Until: until, IsTicket: true, Renewable: renewable, Via: login.Via}
+		login.Client, login.SecretHash, login.Term = client[:], hash(&secret), catalog.Term{Until: until, IsTicket: true, Limit: login.Limit, Via: login.Via}
 	})
 	if err != nil {
 		return "", time.Time{}, err
 	}
 	return module.Secret(base64.RawURLEncoding.EncodeToString(slices.Concat(client[:], secret[:]))), time.UnixMicro(int64(ticket.Until)), nil
 }
-
-func isRenewable(ticket *catalog.Session) bool { return ticket != nil && ticket.Renewable }
 
 func findTicket(known *catalog.Catalog, text module.Secret) (*catalog.Session, error) {
 	var client wire.ClientID
