@@ -55,14 +55,16 @@ func (s subject) connect(t testing.TB, broker Broker, dialect wire.Dialect) *pee
 			}
 		}
 	})
-	t.Cleanup(func() {
-		p.conn.Close()
-		for range p.replies {
-			continue
-		}
-		p.busy.Wait()
-	})
+	t.Cleanup(p.leave)
 	return p
+}
+
+func (p *peer) leave() {
+	p.conn.Close()
+	for range p.replies {
+		continue
+	}
+	p.busy.Wait()
 }
 
 func (s subject) login(t testing.TB, broker Broker, dialect wire.Dialect) *peer {

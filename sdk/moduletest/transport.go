@@ -114,10 +114,13 @@ func checkBadFrames(t testing.TB, s subject) {
 		if r, err := offender.next(); errors.Is(err, errSilence) || err == nil && r.err == nil {
 			t.Fatalf("bad frame %d was neither refused nor ended its connection", i)
 		}
+		offender.leave()
 		payload := noise(byte(i), 100)
 		bystander.call("a send after another client's bad frame", wire.CommandSend, sending(payload), nil)
 		bystander.wantStored(uint64(i), payload)
 	}
+	s.login(t, broker, wire.V011)
+	bystander.call("a last ping", wire.CommandPing, nil, nil)
 }
 
 // checkDraining has a request under way, and two clients that never leave.
