@@ -11,3 +11,11 @@ import (
 func TestBuiltinKeepsTheContract(t *testing.T) {
 	moduletest.Check(t, brokertest.Launch, auth.Builtin(), nil)
 }
+
+func TestJWTKeepsTheContract(t *testing.T) {
+	moduletest.Check(t, brokertest.Launch, auth.JWT(), newIssuer(t).settings("* -> *"))
+}
+
+func TestMTLSKeepsTheContract(t *testing.T) {
+	moduletest.Check(t, brokertest.Launch, auth.MTLS(), nil)
+}

@@ -19,6 +19,7 @@ type session struct {
 	dialect wire.Dialect
 	secret  wire.BindSecret
 	header  wire.RequestHeader
+	userID  uint32
 }
 
 func inBothDialects(t *testing.T, test func(*testing.T, wire.Dialect)) {
@@ -32,13 +33,21 @@ var testSDK = wire.SDK{Name: "test", Version: "1"}
 func tryLogin(t *testing.T, address string, dialect wire.Dialect, name, secret string) (*session, error) {
 	t.Helper()
 	s := &session{t: t, dialect: dialect}
+	s.dial(address)
+	return s, s.login(name, secret)
+}
+
+func (s *session) login(name, secret string) error {
 	rand.Read(s.header.Client[:])
 	rand.Read(s.secret[:])
-	s.dial(address)
+	login := &wire.Login{SDK: testSDK, BindSecret: s.secret, Username: name, Secret: secret}
+	if len(secret) > 255 {
+		login.Secret, login.Context = "", secret
+	}
 	var loggedIn wire.LoggedIn
-	err := s.exchange(s.frame(wire.CommandLogin, &wire.Login{SDK: testSDK, BindSecret: s.secret, Username: name, Secret: secret}), &loggedIn)
-	s.header.Session = loggedIn.Session
-	return s, err
+	err := s.call(wire.CommandLogin, login, &loggedIn)
+	s.header.Session, s.userID = loggedIn.Session, loggedIn.UserID
+	return err
 }
 
 func (s *session) dial(address string) {
