@@ -10,20 +10,11 @@ import (
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
-// transports are the ways into a broker that a table is run over.
-var transports = []struct {
-	name    string
-	options []brokertest.Option
-}{{"tcp", nil}, {"pipe", []brokertest.Option{brokertest.InMemory()}}}
-
 func TestJoiningAndLeavingNameWhatIsMissing(t *testing.T) {
-	for _, transport := range transports {
-		t.Run(transport.name, func(t *testing.T) {
-			b := brokertest.Start(t, transport.options...)
-			root(t, b, wire.V012).withTopic(1).withGroup()
-			inBothDialects(t, func(t *testing.T, dialect wire.Dialect) { checkMembershipStatuses(t, b.Dial, dialect) })
-		})
-	}
+	overEachTransport(t, func(t *testing.T, b *brokertest.Broker, dial peer.Dialer) {
+		root(t, b, wire.V012).withTopic(1).withGroup()
+		inBothDialects(t, func(t *testing.T, dialect wire.Dialect) { checkMembershipStatuses(t, dial, dialect) })
+	})
 }
 
 func checkMembershipStatuses(t *testing.T, dial peer.Dialer, dialect wire.Dialect) {
@@ -269,6 +260,8 @@ func TestAResetMovesAGroupAndFencesItsMembers(t *testing.T) {
 				equal(t, "read", u.poll(polling(asGroup, 0, fromNext, 9)), words(test.want))
 			}
 			admin.Expect(wire.StatusInvalidCommand, wire.CommandResetGroup, &wire.ResetGroup{GroupRef: theGroup, To: wire.ResetToTime})
+			misspelt := peer.Assemble(admin.Header(wire.CommandResetGroup), []byte(`{"to":"start","dryrun":true}`))
+			equal(t, "a misspelt member", admin.Exchange(misspelt).Status, wire.StatusInvalidCommand)
 			admin.Expect(wire.StatusPartitionNotFound, wire.CommandResetGroup, &wire.ResetGroup{GroupRef: theGroup, To: wire.ResetToEnd, Partitions: []uint32{1}})
 		})
 	})

@@ -217,23 +217,21 @@ func TestEveryCommandAgainstEveryFlag(t *testing.T) {
 }
 
 func TestEveryCommandIsDeniedWithoutASession(t *testing.T) {
-	for _, transport := range transports {
-		t.Run(transport.name, func(t *testing.T) {
-			inBothDialects(t, func(t *testing.T, dialect wire.Dialect) {
-				b := brokertest.Start(t, transport.options...)
-				admin, revoked := withTested(t, b, dialect)
-				admin.withTopic(1).permit(&wire.Permissions{Global: wire.AllRights})
-				revoked.Do(wire.CommandGetTopic, &theTopic, nil)
-				admin.Do(wire.CommandDeleteUser, &wire.UserRef{User: named("tested")}, nil)
-				anonymous := peer.Dial(t, b.Dial, dialect)
-				anonymous.Client, anonymous.Session = admin.Client, admin.Session
-				for _, row := range rowsOf(dialect) {
-					equal(t, fmt.Sprint("anonymous command ", row.command), row.run(anonymous), wire.StatusUnauthenticated)
-					equal(t, fmt.Sprint("revoked command ", row.command), row.run(revoked), wire.StatusUnauthenticated)
-				}
-			})
+	inBothDialects(t, func(t *testing.T, dialect wire.Dialect) {
+		overEachTransport(t, func(t *testing.T, b *brokertest.Broker, dial peer.Dialer) {
+			admin, _ := withTested(t, b, dialect)
+			revoked := peer.Dial(t, dial, dialect).Login("tested", "secret")
+			admin.withTopic(1).permit(&wire.Permissions{Global: wire.AllRights})
+			revoked.Do(wire.CommandGetTopic, &theTopic, nil)
+			admin.Do(wire.CommandDeleteUser, &wire.UserRef{User: named("tested")}, nil)
+			anonymous := peer.Dial(t, dial, dialect)
+			anonymous.Client, anonymous.Session = admin.Client, admin.Session
+			for _, row := range rowsOf(dialect) {
+				equal(t, fmt.Sprint("anonymous command ", row.command), anonymous.Call(row.command, row.body).Outcome, wire.StatusUnauthenticated)
+				equal(t, fmt.Sprint("revoked command ", row.command), revoked.Call(row.command, row.body).Outcome, wire.StatusUnauthenticated)
+			}
 		})
-	}
+	})
 }
 
 func TestAUserListsOnlyTheStreamsItHasRightsOn(t *testing.T) {
@@ -263,4 +261,15 @@ func TestNobodyGivesARightThatTheyLack(t *testing.T) {
 	give(wire.StatusStreamNotFound, wire.Permissions{Streams: []wire.StreamPermissions{{ID: 9}}})
 	tested.Expect(wire.StatusUnauthorized, wire.CommandCreateUser, &wire.CreateUser{Name: "stronger", Password: "secret", Status: wire.UserActive, Permissions: &wire.Permissions{Global: wire.ManageStreams}})
 	give(wire.StatusOK, wire.Permissions{Global: wire.ReadUsers, Streams: []wire.StreamPermissions{{ID: 1, Rights: wire.PollMessages}}})
+}
+
+func TestNobodyRenamesAStrongerUser(t *testing.T) {
+	admin, tested := withTested(t, brokertest.Start(t), wire.V011)
+	admin.permit(&wire.Permissions{Global: wire.ManageUsers | wire.ReadStreams})
+	for name, rights := range map[string]wire.Rights{"weaker": wire.PollMessages, "stronger": wire.SendMessages} {
+		admin.Do(wire.CommandCreateUser, &wire.CreateUser{Name: name, Password: "secret", Status: wire.UserActive, Permissions: &wire.Permissions{Global: rights}}, nil)
+	}
+	tested.Expect(wire.StatusUnauthorized, wire.CommandUpdateUser, &wire.UpdateUser{UserRef: wire.UserRef{User: named("stronger")}, Name: "mine"})
+	tested.Do(wire.CommandUpdateUser, &wire.UpdateUser{UserRef: wire.UserRef{User: named("stronger")}, Name: "stronger", Status: wire.UserInactive}, nil)
+	tested.Do(wire.CommandUpdateUser, &wire.UpdateUser{UserRef: wire.UserRef{User: named("weaker")}, Name: "mine"}, nil)
 }

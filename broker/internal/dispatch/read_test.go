@@ -59,23 +59,22 @@ func TestStoredOffsets(t *testing.T) {
 }
 
 func TestLargeRepliesArriveWhole(t *testing.T) {
-	for _, transport := range transports {
-		t.Run(transport.name, func(t *testing.T) {
-			u := root(t, brokertest.Start(t, transport.options...), wire.V011).withTopic(1, "segment_size=1MiB", "durability=replicated")
-			var sent, got []string
-			for i := range 40 {
-				batch := []string{strconv.Itoa(i), strings.Repeat(strconv.Itoa(i%10), 1+i*i*500)}
-				u.send(0, batch...)
-				sent = append(sent, batch...)
-			}
-			polls := 0
-			for ; len(got) < len(sent); polls++ {
-				got = append(got, u.poll(committing(polling(asSingle, 0, fromNext, 79)))...)
-			}
-			equal(t, "the same messages", slices.Equal(got, sent), true)
-			equal(t, "polls for 10 MB", polls, 2)
-		})
-	}
+	overEachTransport(t, func(t *testing.T, _ *brokertest.Broker, dial peer.Dialer) {
+		u := user{peer.Dial(t, dial, wire.V011).Login(brokertest.Username, brokertest.Password)}
+		u.withTopic(1, "segment_size=1MiB", "durability=replicated")
+		var sent, got []string
+		for i := range 40 {
+			batch := []string{strconv.Itoa(i), strings.Repeat(strconv.Itoa(i%10), 1+i*i*500)}
+			u.send(0, batch...)
+			sent = append(sent, batch...)
+		}
+		polls := 0
+		for ; len(got) < len(sent); polls++ {
+			got = append(got, u.poll(committing(polling(asSingle, 0, fromNext, 79)))...)
+		}
+		equal(t, "the same messages", slices.Equal(got, sent), true)
+		equal(t, "polls for 10 MB", polls, 2)
+	})
 }
 
 func TestPipelinedSendsKeepTheirOrder(t *testing.T) {
