@@ -14,11 +14,16 @@ import (
 	"github.com/galgo-mq/galgo/test/internal/galgotest"
 )
 
-// The port is all that differs from a user's first start.
+// The ports are all that differs from a user's first start. Variables move them,
+// as those cannot add a transport.
 func TestQuickStartFromAnotherDirectory(t *testing.T) {
 	t.Parallel()
 	home := galgotest.NewHome(t)
-	serve := start(t, home.Command("serve", anyPort))
+	cmd := home.Command("serve")
+	for _, transport := range []string{"TCP", "QUIC", "WS", "HTTP"} {
+		cmd.Env = append(cmd.Env, "GALGO_TRANSPORT_"+transport+"_LISTEN=127.0.0.1:0")
+	}
+	serve := start(t, cmd)
 	home.Env = append(home.Env, "GALGO_ADDR="+serve.await(serve.stderr, "listening on tcp://"))
 	userDir := home.Dir
 	home.Dir = t.TempDir()
@@ -30,10 +35,11 @@ func TestQuickStartFromAnotherDirectory(t *testing.T) {
 	if out := succeeds(t, home.Run("", "consume", "demo/greetings")); out != "hello\nworld\n" {
 		t.Errorf("consumed %q", out)
 	}
-	mentions(t, succeeds(t, home.Run("", "status")), "galgo-data", "transport.tcp", "listening on tcp://127.0.0.1:")
+	mentions(t, succeeds(t, home.Run("", "status")), "galgo-data", "transport.tcp", "listening on tcp://127.0.0.1:",
+		"quic://127.0.0.1:", "ws://127.0.0.1:", "http://127.0.0.1:")
 
 	pointers := filepath.Join(userDir, ".state", "galgo", "brokers", "*")
-	if found, _ := filepath.Glob(pointers); len(found) != 1 {
+	if found, _ := filepath.Glob(pointers); len(found) != 3 {
 		t.Errorf("a running broker has the pointers %q", found)
 	}
 	check(t, serve.Process.Signal(os.Interrupt))

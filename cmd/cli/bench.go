@@ -17,6 +17,7 @@ import (
 	"github.com/galgo-mq/galgo/cmd/cli/internal/bench"
 	"github.com/galgo-mq/galgo/cmd/cli/internal/floor"
 	"github.com/galgo-mq/galgo/sdk/client"
+	"github.com/galgo-mq/galgo/sdk/module"
 )
 
 // benchFlags are what the user asks of a benchmark.
@@ -26,10 +27,12 @@ type benchFlags struct {
 	load         bench.Load
 	size, volume string
 	noPin        bool
+	schemes      []string
+	factories    []module.Factory
 }
 
 // benchCommand needs the whole command line, to run it again when pinned.
-func benchCommand(commandLine []string) *cobra.Command {
+func benchCommand(commandLine []string, factories []module.Factory) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bench",
 		Short: "Measure throughput and latency",
@@ -44,13 +47,15 @@ The floor is a bare server that only reads each frame, hashes it, writes it to a
 file and replies, or answers a read by sendfile.`,
 		Example: `  galgo bench --floor
   galgo bench --batch 10 --size 100 --clients 16 --durability persisted
+  galgo bench --transport all --batch 1000 --size 1000
   galgo bench --addr broker.internal:8090 --volume 100MB`,
 		Args: arguments(),
 	}
-	f := &benchFlags{connection: addConnectionFlags(cmd)}
+	f := &benchFlags{connection: addConnectionFlags(cmd, factories), factories: factories}
 	flags := cmd.Flags()
-	flags.Lookup("addr").Usage = "measure the running broker at `HOST:PORT`, in a stream that is then deleted; $GALGO_ADDR is not read"
+	flags.Lookup("addr").Usage = "measure the running broker at `[SCHEME://]HOST:PORT`, in a stream that is then deleted; $GALGO_ADDR is not read"
 	flags.BoolVar(&f.plan.Floor, "floor", false, "also run each load against the floor, and print the ratios")
+	flags.StringSliceVar(&f.schemes, "transport", nil, "reach the broker by each of these `SCHEMES` in turn, or all (default tcp)")
 	flags.IntVar(&f.load.Batch, "batch", 1000, "put `N` messages in each request")
 	flags.StringVar(&f.size, "size", "1000", "give each payload this many `BYTES`")
 	flags.IntVar(&f.load.Clients, "clients", 1, "run `N` clients at once")
@@ -98,9 +103,41 @@ func (f *benchFlags) completePlan(customLoad bool) error {
 		f.plan.Addr = f.addr
 		f.plan.Connect = func(ctx context.Context) (*client.Client, error) { return f.open(ctx) }
 	}
+	if err := f.planTransports(); err != nil {
+		return err
+	}
 	if err := f.plan.Validate(); err != nil {
 		return usageError{err}
 	}
+	return nil
+}
+
+// planTransports puts tcp last, where it is what the others are compared with.
+func (f *benchFlags) planTransports() error {
+	known := schemesOf(f.factories)
+	if f.addr != "" && len(f.schemes) > 0 {
+		return usagef("with --addr, its scheme is the transport: leave out --transport")
+	}
+	for _, scheme := range f.schemes {
+		if scheme != "all" && !slices.Contains(known, scheme) {
+			return usagef("--transport takes all, or some of %s, not %q", strings.Join(known, ", "), scheme)
+		}
+	}
+	add := func(name string, transport client.Transport) {
+		for _, scheme := range strings.Fields(transport.Scheme + " " + transport.TLSScheme) {
+			if slices.Contains(f.schemes, scheme) || slices.Contains(f.schemes, "all") || len(f.schemes) == 0 && scheme == "tcp" {
+				f.plan.Listeners = append(f.plan.Listeners, bench.Listener{Module: name, Scheme: scheme, TLS: scheme == transport.TLSScheme})
+			}
+		}
+	}
+	add("tcp", client.Transport{TLSScheme: "tls"})
+	for _, factory := range f.factories {
+		for _, transport := range factory.Clients() {
+			add(factory.Name(), transport)
+		}
+	}
+	add("tcp", client.Transport{Scheme: "tcp"})
+	f.plan.Transports = f.transports
 	return nil
 }
 

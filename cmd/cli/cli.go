@@ -41,12 +41,12 @@ func rootCommand(args []string, factories []module.Factory) *cobra.Command {
 		serveCommand(factories),
 		validateCommand(factories),
 		modulesCommand(factories),
-		statusCommand(),
-		topicCommand(),
-		produceCommand(),
-		consumeCommand(),
+		statusCommand(factories),
+		topicCommand(factories),
+		produceCommand(factories),
+		consumeCommand(factories),
 		commandGroup("data", "Work on a stopped broker's data", append(datacmd.Commands(factories...), resetRootPasswordCommand(factories))...),
-		benchCommand(args),
+		benchCommand(args, factories),
 	)
 	root.Example = `  galgo serve                        # then, in another terminal:
   galgo topic create demo/greetings

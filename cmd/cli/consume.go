@@ -11,9 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/galgo-mq/galgo/sdk/client"
+	"github.com/galgo-mq/galgo/sdk/module"
 )
 
-func consumeCommand() *cobra.Command {
+func consumeCommand(factories []module.Factory) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "consume STREAM/TOPIC",
 		Short: "Print a topic's messages",
@@ -36,7 +37,7 @@ One that exists carries on after its last commit, whatever --from says.`,
 	from := cmd.Flags().String("from", "first", "start at `first|last|OFFSET|TIME`")
 	cmd.Flags().StringVar(&c.group, "group", "", "read as a member of the consumer group `NAME`")
 	cmd.Flags().BoolVarP(&c.follow, "follow", "f", false, "wait for new messages until interrupted")
-	connection := addConnectionFlags(cmd)
+	connection := addConnectionFlags(cmd, factories)
 	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
 		if c.topicName, err = parseTopicName(args[0]); err != nil {
 			return err

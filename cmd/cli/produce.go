@@ -12,6 +12,7 @@ import (
 
 	"github.com/galgo-mq/galgo/cmd/cli/internal/lines"
 	"github.com/galgo-mq/galgo/sdk/client"
+	"github.com/galgo-mq/galgo/sdk/module"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
@@ -19,7 +20,7 @@ import (
 // signal or a failure has ended the reading.
 const settleTimeout = 5 * time.Second
 
-func produceCommand() *cobra.Command {
+func produceCommand(factories []module.Factory) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "produce STREAM/TOPIC",
 		Short: "Send each line of standard input as a message",
@@ -34,7 +35,7 @@ produce stops and says which lines were rejected or have an unknown outcome.`,
 		Args: arguments("STREAM/TOPIC"),
 	}
 	raw := cmd.Flags().Bool("raw", false, "keep every byte but the line feed: byte-order marks, the CR of CRLF, UTF-16")
-	connection := addConnectionFlags(cmd)
+	connection := addConnectionFlags(cmd, factories)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		name, err := parseTopicName(args[0])
 		if err != nil {

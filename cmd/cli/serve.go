@@ -3,7 +3,7 @@ package cli
 import (
 	"context"
 	"net/netip"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -54,7 +54,7 @@ func serve(cmd *cobra.Command, settings config.Config, factories []module.Factor
 		}
 		return err
 	}
-	withdraw := announce(cmd, b.Status())
+	withdraw := announce(cmd, b.Status(), schemesOf(factories))
 	<-ctx.Done()
 	withdraw()
 
@@ -66,18 +66,19 @@ func serve(cmd *cobra.Command, settings config.Config, factories []module.Factor
 
 // announce says where the broker listens: first to this user's client
 // commands, and then to whoever waits to run them.
-func announce(cmd *cobra.Command, status wire.NodeStatus) (withdraw func()) {
+func announce(cmd *cobra.Command, status wire.NodeStatus, clientSchemes []string) (withdraw func()) {
 	var withdrawals []func()
 	var urls []string
 	for _, instance := range status.Modules {
 		urls = append(urls, instance.Listening...)
 	}
 	for _, url := range urls {
-		addr, err := netip.ParseAddrPort(strings.TrimPrefix(url, "tcp://"))
-		if err != nil {
-			continue // client commands speak only TCP
+		scheme, hostPort, _ := localauth.SplitAddr(url)
+		addr, err := netip.ParseAddrPort(hostPort)
+		if err != nil || !slices.Contains(clientSchemes, scheme) {
+			continue
 		}
-		withdraw, err := localauth.Announce(addr, status.DataDir)
+		withdraw, err := localauth.Announce(scheme, addr, status.DataDir)
 		if err != nil {
 			cmd.PrintErrf("client commands need GALGO_DATA_DIR=%s to find a generated password (%v)\n", status.DataDir, err)
 			break

@@ -9,10 +9,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/galgo-mq/galgo/sdk/module"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
-func statusCommand() *cobra.Command {
+func statusCommand(factories []module.Factory) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Show a running broker's state",
@@ -21,7 +22,7 @@ func statusCommand() *cobra.Command {
 		Args: arguments(),
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON, with the broker's metrics")
-	connection := addConnectionFlags(cmd)
+	connection := addConnectionFlags(cmd, factories)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		broker, err := connection.open(cmd.Context())
 		if err != nil {

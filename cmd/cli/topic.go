@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/galgo-mq/galgo/sdk/client"
+	"github.com/galgo-mq/galgo/sdk/module"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
@@ -53,11 +54,11 @@ func (n topicName) explain(err error) error {
 	return fmt.Errorf("there is no topic %s; create it with `galgo topic create %s`", n, word)
 }
 
-func topicCommand() *cobra.Command {
-	return commandGroup("topic", "Manage topics", topicCreateCommand())
+func topicCommand(factories []module.Factory) *cobra.Command {
+	return commandGroup("topic", "Manage topics", topicCreateCommand(factories))
 }
 
-func topicCreateCommand() *cobra.Command {
+func topicCreateCommand(factories []module.Factory) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "create STREAM/TOPIC",
 		Short: "Create a topic, and its stream if need be",
@@ -69,7 +70,7 @@ func topicCreateCommand() *cobra.Command {
 	partitions := cmd.Flags().Int("partitions", 1, "give the topic `N` partitions")
 	durability := cmd.Flags().String("durability", "", "acknowledge writes in this `MODE`: persisted (synced) or replicated (written to the OS); the broker sets the default")
 	pairs := cmd.Flags().StringArray("option", nil, "set a topic option, as `KEY=VALUE`; may be repeated")
-	connection := addConnectionFlags(cmd)
+	connection := addConnectionFlags(cmd, factories)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		name, err := parseTopicName(args[0])
 		if err != nil {

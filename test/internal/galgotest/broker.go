@@ -20,7 +20,8 @@ var listening = regexp.MustCompile(`listening on tcp://(127\.0\.0\.1:\d+)\D`)
 type Options struct {
 	// RootPassword is given as GALGO_ROOT_PASSWORD. Without it, the broker makes one.
 	RootPassword string
-	// Args follow `serve` and its address and data directory.
+	// Args follow `serve` and its address and data directory. Only TCP runs, unless
+	// they add a transport, as --set=transport.ws.listen=127.0.0.1:0 does.
 	Args []string
 	// Env adds KEY=VALUE entries to the broker's environment.
 	Env []string
@@ -65,7 +66,11 @@ func Start(t testing.TB, options Options) *Broker {
 func (b *Broker) Restart() {
 	b.t.Helper()
 	b.Kill()
-	args := []string{"serve", "--data-dir", b.DataDir, "--set", "transport.tcp.listen=" + b.Addr}
+	onlyTCP := filepath.Join(b.t.TempDir(), "galgo.hcl")
+	if err := os.WriteFile(onlyTCP, []byte(`transport "tcp" {}`), 0o600); err != nil {
+		b.t.Fatal(err)
+	}
+	args := []string{"serve", "--config", onlyTCP, "--data-dir", b.DataDir, "--set", "transport.tcp.listen=" + b.Addr}
 	cmd := b.Home.Command(slices.Concat(args, b.Options.Args)...)
 	if b.Options.RootPassword != "" {
 		cmd.Env = append(cmd.Env, "GALGO_ROOT_PASSWORD="+b.Options.RootPassword)
@@ -83,6 +88,12 @@ func (b *Broker) Restart() {
 		close(exited)
 	}()
 	b.Addr = b.WaitForLog(listening)[1]
+}
+
+// URL returns that of the latest start's first listener with a scheme.
+func (b *Broker) URL(scheme string) string {
+	b.t.Helper()
+	return b.WaitForLog(regexp.MustCompile(`listening on (` + scheme + `://\S+)\n`))[1]
 }
 
 // Kill ends the broker with SIGKILL, if it is running, and waits for that.

@@ -19,14 +19,13 @@ func Run(ctx context.Context, plan Plan, out, log io.Writer) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 
-	broker := &server{name: "galgo", connect: plan.Connect}
+	servers := []*server{{name: "galgo", connect: plan.Connect}}
 	if plan.Connect == nil {
-		if broker, err = startBroker(ctx, dir, plan.ServerCPUs, log); err != nil {
+		if servers, err = startBroker(ctx, dir, plan, log); err != nil {
 			return err
 		}
-		defer broker.process.kill()
+		defer servers[0].process.kill()
 	}
-	servers := []*server{broker}
 	if plan.Floor {
 		floor, err := startFloor(ctx, dir, plan.ServerCPUs, log)
 		if err != nil {
@@ -42,7 +41,7 @@ func Run(ctx context.Context, plan Plan, out, log io.Writer) (err error) {
 		defer func() { err = errors.Join(err, s.close(ctx)) }()
 	}
 
-	if err := describe(ctx, out, plan, broker); err != nil {
+	if err := describe(ctx, out, plan, servers[0]); err != nil {
 		return err
 	}
 	for _, load := range plan.Loads {
@@ -77,7 +76,7 @@ func describe(ctx context.Context, out io.Writer, plan Plan, broker *server) err
 }
 
 // runLoad gives the servers turns, in an order that flips with each round, so
-// that a drift in the machine's speed falls on both. Round 0 only warms up.
+// that a drift in the machine's speed falls on all. Round 0 only warms up.
 func runLoad(ctx context.Context, plan Plan, load Load, servers []*server, log io.Writer) ([]series, error) {
 	results := make([]series, len(servers))
 	for round := range plan.Rounds + 1 {

@@ -37,6 +37,12 @@ func (l Load) batchBytes() int64 {
 	return wire.BatchHeaderSize + int64(l.Batch)*int64(wire.MessageHeaderSize+l.Size)
 }
 
+// Listener is a transport's instance, which needs no settings but `listen` and `tls`.
+type Listener struct {
+	Module, Scheme string
+	TLS            bool
+}
+
 // Plan is a whole benchmark.
 type Plan struct {
 	Loads  []Load
@@ -48,6 +54,9 @@ type Plan struct {
 	// Connect reaches the running broker at Addr. If nil, one is started.
 	Connect func(context.Context) (*client.Client, error)
 	Addr    string
+	// Listeners are those of the broker that is started. Each is measured.
+	Listeners  []Listener
+	Transports []client.Transport
 	// Dir is where the servers' temporary directory goes; empty for the system's.
 	Dir string
 	// ServerCPUs confines the servers, unless it is nil.

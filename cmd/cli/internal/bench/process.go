@@ -36,15 +36,16 @@ func RestartOn(cpus []int, args []string) error {
 
 // process is this program, run again as a server.
 type process struct {
-	cmd  *exec.Cmd
-	addr string
+	cmd *exec.Cmd
+	// addrs has its listeners' URLs, by scheme.
+	addrs map[string]string
 	// silent is closed when the process has closed its standard error.
 	silent chan struct{}
 }
 
-// startProcess returns once the child listens. What it logs goes to log, and it
-// sees no GALGO_* variable but those in env.
-func startProcess(ctx context.Context, cpus []int, log io.Writer, env []string, args ...string) (*process, error) {
+// startProcess returns once the child has that many listeners. What it logs goes
+// to log, and it sees no GALGO_* variable but those in env.
+func startProcess(ctx context.Context, cpus []int, log io.Writer, env []string, listeners int, args ...string) (*process, error) {
 	program, err := os.Executable()
 	if err != nil {
 		return nil, err
@@ -60,11 +61,11 @@ func startProcess(ctx context.Context, cpus []int, log io.Writer, env []string, 
 	if err := onCPUs(cpus, p.cmd.Start); err != nil {
 		return nil, err
 	}
-	listening := make(chan string, 1)
-	go p.relay(stderr, log, listening)
+	listening := make(chan map[string]string, 1)
+	go p.relay(stderr, log, listeners, listening)
 
 	select {
-	case p.addr = <-listening:
+	case p.addrs = <-listening:
 		return p, nil
 	case <-p.silent:
 		err = fmt.Errorf("`galgo %s` ended before it listened", args[0])
@@ -77,14 +78,18 @@ func startProcess(ctx context.Context, cpus []int, log io.Writer, env []string, 
 	return nil, err
 }
 
-func (p *process) relay(stderr io.Reader, log io.Writer, listening chan<- string) {
+func (p *process) relay(stderr io.Reader, log io.Writer, listeners int, listening chan<- map[string]string) {
 	defer close(p.silent)
+	addrs := map[string]string{}
 	for lines := bufio.NewScanner(stderr); lines.Scan(); {
-		if addr, found := strings.CutPrefix(lines.Text(), "listening on tcp://"); found && listening != nil {
-			listening <- addr
-			listening = nil
-		} else {
+		url, found := strings.CutPrefix(lines.Text(), "listening on ")
+		if !found || len(addrs) == listeners {
 			fmt.Fprintln(log, lines.Text())
+			continue
+		}
+		scheme, _, _ := strings.Cut(url, "://")
+		if addrs[scheme] = url; len(addrs) == listeners {
+			listening <- addrs
 		}
 	}
 }

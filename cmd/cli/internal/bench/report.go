@@ -48,8 +48,7 @@ type series struct {
 	writes, reads []figures
 }
 
-// report prints a load's table. With two series, it adds the first's ratios to
-// the second.
+// report prints a load's table. It adds the ratios of each series to the last.
 func report(out io.Writer, load Load, results []series) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintf(table, "\n%v\n\t\tmsg/s\tMB/s\tp50 µs\tp99 µs\tp99.9 µs\t\n", load)
@@ -59,10 +58,11 @@ func report(out io.Writer, load Load, results []series) error {
 			fmt.Fprintf(table, "%s\t%s\t%.0f\t%.1f\t%.1f\t%.1f\t%.1f\t\n",
 				operation, result.server, f.messagesPerSecond, f.messagesPerSecond*float64(load.Size)/1e6, f.p50, f.p99, f.p999)
 		}
-		if len(results) == 2 {
-			a, b := medians(passes(results[0])), medians(passes(results[1]))
+		base := results[len(results)-1]
+		for _, result := range results[:len(results)-1] {
+			a, b := medians(passes(result)), medians(passes(base))
 			fmt.Fprintf(table, "%s\t%s/%s\t%.2f\t%.2[4]f\t%.2f\t%.2f\t%.2f\t\n",
-				operation, results[0].server, results[1].server, a.messagesPerSecond/b.messagesPerSecond, a.p50/b.p50, a.p99/b.p99, a.p999/b.p999)
+				operation, result.server, base.server, a.messagesPerSecond/b.messagesPerSecond, a.p50/b.p50, a.p99/b.p99, a.p999/b.p999)
 		}
 	}
 	rows("write", func(s series) []figures { return s.writes })

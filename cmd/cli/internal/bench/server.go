@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path/filepath"
 	"strings"
@@ -32,33 +31,6 @@ type server struct {
 
 	admin  *client.Client
 	stream string
-}
-
-func startBroker(ctx context.Context, parent string, cpus []int, log io.Writer) (*server, error) {
-	dir, password := filepath.Join(parent, "galgo"), rand.Text()
-	env := []string{"GALGO_ROOT_PASSWORD=" + password, "XDG_STATE_HOME=" + parent}
-	p, err := startProcess(ctx, cpus, log, env,
-		"serve", "--data-dir", dir, "--set", "transport.tcp.listen=127.0.0.1:0", "--set", "log_level=warn")
-	if err != nil {
-		return nil, err
-	}
-	return localServer("galgo", p, dir, password), nil
-}
-
-func startFloor(ctx context.Context, parent string, cpus []int, log io.Writer) (*server, error) {
-	dir := filepath.Join(parent, "floor")
-	p, err := startProcess(ctx, cpus, log, nil, "bench", "floor-server", dir)
-	if err != nil {
-		return nil, err
-	}
-	return localServer("floor", p, dir, "unchecked"), nil
-}
-
-func localServer(name string, p *process, dir, password string) *server {
-	connect := func(context.Context) (*client.Client, error) {
-		return client.New(client.Seeds(p.addr), client.Credentials("galgo", password), client.RetryTimeout(patience))
-	}
-	return &server{name: name, connect: connect, process: p, dir: dir}
 }
 
 // open makes a stream that nobody else uses.

@@ -1,23 +1,20 @@
-// Package localauth finds the root password that a broker on this machine
-// generated, so that the user who started it need not type one.
+// Package localauth finds the root password and the certificates that a broker on
+// this machine generated, so that the user who started it need not name them.
 package localauth
 
 import (
-	"context"
+	"cmp"
+	"crypto/x509"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
-	"net/netip"
 	"os"
 	"path/filepath"
-	"strconv"
-	"strings"
-	"syscall"
 
 	"github.com/galgo-mq/galgo/internal/vfs"
+	"github.com/galgo-mq/galgo/sdk/listen"
 	"github.com/galgo-mq/galgo/sdk/module"
 )
 
@@ -25,9 +22,6 @@ const (
 	credentialsFile = "root-credentials.json"
 	maxFileSize     = 64 << 10
 )
-
-// ErrNotLoopback keeps a password that nobody typed from leaving the machine.
-var ErrNotLoopback = errors.New("a generated password is sent only to a loopback address")
 
 // Credentials are the root user's.
 type Credentials struct {
@@ -38,30 +32,58 @@ type Credentials struct {
 }
 
 // Find returns the credentials of the broker that was announced at one of
-// addrs, or else those in fallbackDir. Send them only through [Dial].
+// addrs, or else those in fallbackDir. Send them only through [Dial] and [Confine].
 // Its error says why there is no password.
 func Find(addrs []string, fallbackDir string) (Credentials, error) {
-	var listeners []netip.AddrPort
-	for _, addr := range addrs {
-		listeners = append(listeners, loopbackListeners(addr)...)
+	dataDir, announced, err := dataDirAt(addrs, fallbackDir)
+	if err != nil {
+		return Credentials{}, err
 	}
-	if len(listeners) == 0 {
-		return Credentials{}, ErrNotLoopback
-	}
-	dataDir := fallbackDir
 	missing := fmt.Errorf("no `galgo serve` of yours runs there, and %s holds no generated one", fallbackDir)
-	for _, listener := range listeners {
-		if dir, found := servedDir(listener); found {
-			dataDir, missing = dir, errors.New("the broker there was configured with one")
-			break
-		}
+	if announced {
+		missing = errors.New("the broker there was configured with one")
 	}
 	found := Credentials{Path: filepath.Join(dataDir, "modules", "auth.builtin", credentialsFile)}
-	err := readJSON(found.Path, &found)
+	err = readJSON(found.Path, &found)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Credentials{}, missing
 	}
 	return found, err
+}
+
+// Roots returns the system's authorities, and the certificates that the broker
+// which [Find] would choose has made for itself. It is nil if there are none of those.
+func Roots(addrs []string, fallbackDir string) (roots *x509.CertPool) {
+	dataDir, _, err := dataDirAt(addrs, fallbackDir)
+	if err != nil {
+		return nil
+	}
+	modules := os.DirFS(filepath.Join(dataDir, "modules"))
+	paths, _ := fs.Glob(modules, "transport.*/"+listen.GeneratedCertFile)
+	for _, path := range paths {
+		if roots == nil {
+			system, _ := x509.SystemCertPool()
+			roots = cmp.Or(system, x509.NewCertPool())
+		}
+		// One that cannot be read is not trusted, which the handshake then says.
+		certificate, _ := fs.ReadFile(modules, path)
+		roots.AppendCertsFromPEM(certificate)
+	}
+	return roots
+}
+
+func dataDirAt(addrs []string, fallbackDir string) (dir string, announced bool, err error) {
+	err = ErrNotLoopback
+	for _, addr := range addrs {
+		scheme, hostPort, _ := SplitAddr(addr)
+		for _, listener := range loopbackListeners(hostPort) {
+			if dir, found := servedDir(scheme, listener); found {
+				return dir, true, nil
+			}
+			err = nil
+		}
+	}
+	return fallbackDir, false, err
 }
 
 // Save keeps a generated password where the builtin auth module, whose host is
@@ -77,37 +99,6 @@ func Save(builtin module.Host, username string, password module.Secret) (string,
 	}
 	path := filepath.Join(dir, credentialsFile)
 	return path, vfs.ReplaceFile(vfs.OS{}, path, append(content, '\n'))
-}
-
-// loopbackListeners returns the loopback addresses that addr may mean.
-func loopbackListeners(addr string) []netip.AddrPort {
-	host, portText, _ := net.SplitHostPort(addr)
-	port, err := strconv.ParseUint(portText, 10, 16)
-	if err != nil {
-		return nil
-	}
-	ipv4 := netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), uint16(port))
-	if strings.EqualFold(host, "localhost") {
-		return []netip.AddrPort{ipv4, netip.AddrPortFrom(netip.IPv6Loopback(), uint16(port))}
-	}
-	if ip, err := netip.ParseAddr(host); err == nil && ip.IsLoopback() {
-		return []netip.AddrPort{netip.AddrPortFrom(ip, uint16(port))}
-	}
-	return nil
-}
-
-// Dial connects only to loopback, whatever a name resolves to and wherever a
-// broker redirects.
-func Dial(ctx context.Context, addr string) (net.Conn, error) {
-	dialer := net.Dialer{Control: func(_, resolved string, _ syscall.RawConn) error { return requireLoopback(resolved) }}
-	return dialer.DialContext(ctx, "tcp", addr)
-}
-
-func requireLoopback(resolved string) error {
-	if addr, err := netip.ParseAddrPort(resolved); err != nil || !addr.Addr().IsLoopback() {
-		return ErrNotLoopback
-	}
-	return nil
 }
 
 func readJSON[T pointer | Credentials](path string, into *T) error {

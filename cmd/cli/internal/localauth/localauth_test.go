@@ -1,13 +1,19 @@
 package localauth
 
 import (
+	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"math"
+	"net"
 	"net/netip"
+	"net/url"
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/galgo-mq/galgo/sdk/client"
 )
 
 // No test here opens a socket: the addresses only name files.
@@ -34,7 +40,7 @@ func TestFind(t *testing.T) {
 	}
 	announce := func(addr, password string) func() {
 		t.Helper()
-		withdraw, err := Announce(netip.MustParseAddrPort(addr), dataDirWith(t, password))
+		withdraw, err := Announce("tcp", netip.MustParseAddrPort(addr), dataDirWith(t, password))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -48,10 +54,11 @@ func TestFind(t *testing.T) {
 	expect("127.0.0.2:1001", "fallback")
 	expect("127.0.0.1:1002", "wildcard")
 	expect("[::1]:1002", "wildcard")
+	expect("quic://127.0.0.1:1001", "fallback") // anyone may have that UDP port
 	withdraw()
 	expect("127.0.0.1:1001", "fallback")
 
-	path, _ := pointerPath(netip.MustParseAddrPort("127.0.0.1:1001"))
+	path, _ := pointerPath("tcp", netip.MustParseAddrPort("127.0.0.1:1001"))
 	for _, content := range []string{"", "{", "{}", fmt.Sprintf(`{"pid":%d,"data_dir":%q}`, math.MaxInt32, dataDirWith(t, "stale"))} {
 		if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 			t.Fatal(err)
@@ -59,7 +66,7 @@ func TestFind(t *testing.T) {
 		expect("127.0.0.1:1001", "fallback")
 	}
 
-	for _, addr := range []string{"192.0.2.1:1002", "localhost.example:1002", "[2001:db8::1]:1002"} {
+	for _, addr := range []string{"192.0.2.1:1002", "wss://192.0.2.1:1002/localhost:1", "localhost.example:1002", "[2001:db8::1]:1002"} {
 		if got, err := Find([]string{addr}, fallback); got.Password != "" || !errors.Is(err, ErrNotLoopback) {
 			t.Errorf("%s: got %q, %v", addr, got.Password, err)
 		}
@@ -70,6 +77,20 @@ func TestOnlyLoopbackMayBeDialled(t *testing.T) {
 	for addr, allowed := range map[string]bool{"127.0.0.1:1": true, "[::1]:1": true, "192.0.2.1:1": false, "[2001:db8::1]:1": false, "": false} {
 		if err := requireLoopback(addr); (err == nil) != allowed {
 			t.Errorf("%q: %v", addr, err)
+		}
+	}
+}
+
+func TestOtherTransportsAreConfinedToo(t *testing.T) {
+	dials := 0
+	confined := Confine([]client.Transport{{Dial: func(context.Context, *url.URL, *tls.Config) (net.Conn, error) {
+		dials++
+		notLoopback, _ := net.Pipe()
+		return notLoopback, nil
+	}}})
+	for wantDials, host := range []string{"broker.example:1", "localhost:1"} {
+		if _, err := confined[0].Dial(t.Context(), &url.URL{Host: host}, nil); !errors.Is(err, ErrNotLoopback) || dials != wantDials {
+			t.Errorf("%s: got %v, after %d dials", host, err, dials)
 		}
 	}
 }

@@ -20,8 +20,8 @@ type pointer struct {
 
 // Announce records that this process serves dataDir at addr. Call withdraw
 // before giving up the address, so that it cannot remove a successor's record.
-func Announce(addr netip.AddrPort, dataDir string) (withdraw func(), err error) {
-	path, err := pointerPath(addr)
+func Announce(scheme string, addr netip.AddrPort, dataDir string) (withdraw func(), err error) {
+	path, err := pointerPath(scheme, addr)
 	if err != nil {
 		return nil, err
 	}
@@ -39,10 +39,10 @@ func Announce(addr netip.AddrPort, dataDir string) (withdraw func(), err error) 
 }
 
 // servedDir returns the data directory of this user's broker at addr.
-func servedDir(addr netip.AddrPort) (string, bool) {
+func servedDir(scheme string, addr netip.AddrPort) (string, bool) {
 	for _, listener := range []netip.AddrPort{addr, netip.AddrPortFrom(netip.IPv4Unspecified(), addr.Port())} {
 		var p pointer
-		if path, err := pointerPath(listener); err == nil && readJSON(path, &p) == nil && isOurs(p.PID) {
+		if path, err := pointerPath(scheme, listener); err == nil && readJSON(path, &p) == nil && isOurs(p.PID) {
 			return p.DataDir, true
 		}
 	}
@@ -63,7 +63,7 @@ func isOurs(pid int) bool {
 	return process.Signal(syscall.Signal(0)) == nil
 }
 
-func pointerPath(addr netip.AddrPort) (string, error) {
+func pointerPath(scheme string, addr netip.AddrPort) (string, error) {
 	state := os.Getenv("XDG_STATE_HOME")
 	if !filepath.IsAbs(state) {
 		home, err := os.UserHomeDir()
@@ -76,5 +76,5 @@ func pointerPath(addr netip.AddrPort) (string, error) {
 	if addr.Addr().IsUnspecified() {
 		host = "any"
 	}
-	return filepath.Join(state, "galgo", "brokers", host+"-"+strconv.Itoa(int(addr.Port()))+".json"), nil
+	return filepath.Join(state, "galgo", "brokers", scheme+"-"+host+"-"+strconv.Itoa(int(addr.Port()))+".json"), nil
 }

@@ -1,0 +1,67 @@
+package bench
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/galgo-mq/galgo/sdk/client"
+	"github.com/galgo-mq/galgo/sdk/listen"
+)
+
+// startBroker starts one process, and returns a server for each of its listeners.
+func startBroker(ctx context.Context, parent string, plan Plan, log io.Writer) ([]*server, error) {
+	tls, err := listen.GeneratedTLS(parent)
+	if err != nil {
+		return nil, err
+	}
+	// Only a file keeps the other transports from their default ports.
+	var settings []byte
+	for _, l := range plan.Listeners {
+		settings = fmt.Appendf(settings, "transport %q %q {\nlisten = \"127.0.0.1:0\"\n", l.Module, l.Scheme)
+		if l.TLS {
+			settings = append(settings, "tls {\ncert_file = env(\"BENCH_CERT\")\nkey_file = env(\"BENCH_KEY\")\n}\n"...)
+		}
+		settings = append(settings, "}\n"...)
+	}
+	file, dir, password := filepath.Join(parent, "galgo.hcl"), filepath.Join(parent, "galgo"), rand.Text()
+	if err := os.WriteFile(file, settings, 0o600); err != nil {
+		return nil, err
+	}
+	env := []string{"GALGO_ROOT_PASSWORD=" + password, "XDG_STATE_HOME=" + parent, "BENCH_CERT=" + tls.CertFile, "BENCH_KEY=" + tls.KeyFile}
+	p, err := startProcess(ctx, plan.ServerCPUs, log, env, len(plan.Listeners), "serve", "--config", file, "--data-dir", dir, "--set", "log_level=warn")
+	if err != nil {
+		return nil, err
+	}
+
+	var servers []*server
+	for _, l := range plan.Listeners {
+		name, options := l.Scheme, []client.Option{client.Seeds(p.addrs[l.Scheme]), client.Transports(plan.Transports...)}
+		if len(plan.Listeners) == 1 && l.Scheme == "tcp" {
+			name = "galgo"
+		}
+		if l.TLS {
+			options = append(options, client.CAFile(tls.CertFile))
+		}
+		servers = append(servers, localServer(name, p, dir, password, options...))
+	}
+	return servers, nil
+}
+
+func startFloor(ctx context.Context, parent string, cpus []int, log io.Writer) (*server, error) {
+	dir := filepath.Join(parent, "floor")
+	p, err := startProcess(ctx, cpus, log, nil, 1, "bench", "floor-server", dir)
+	if err != nil {
+		return nil, err
+	}
+	return localServer("floor", p, dir, "unchecked", client.Seeds(p.addrs["tcp"])), nil
+}
+
+func localServer(name string, p *process, dir, password string, options ...client.Option) *server {
+	options = append(options, client.Credentials("galgo", password), client.RetryTimeout(patience))
+	connect := func(context.Context) (*client.Client, error) { return client.New(options...) }
+	return &server{name: name, connect: connect, process: p, dir: dir}
+}
