@@ -67,24 +67,29 @@ func (o *Offline) Dir(key Key) string { return o.layout.Dir(key) }
 func (o *Offline) Originals() string { return filepath.Join(string(o.layout), "damaged") }
 
 // Logs returns the catalog's key, which is zero, and then those of the
-// partitions on disk, in order.
+// partitions that are on disk or should be, in order.
 func (o *Offline) Logs() ([]Key, error) {
-	names, err := o.disk.List(o.layout.Partitions())
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
-	}
 	keys := []Key{{}}
-	for _, name := range names {
-		if key, ok := reconciler.ParseDirName(name); ok {
-			keys = append(keys, key)
+	for _, dir := range []string{o.layout.Partitions(), o.layout.Witnesses()} {
+		names, err := o.disk.List(dir)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		for _, name := range names {
+			if key, ok := reconciler.ParseDirName(name); ok {
+				keys = append(keys, key)
+			}
 		}
 	}
 	slices.SortFunc(keys, shard.CompareKeys)
-	return keys, nil
+	return slices.Compact(keys), nil
 }
 
 func (o *Offline) inspection(key Key) segment.Inspection {
-	return segment.Inspection{FS: o.disk, Dir: o.Dir(key), CheckState: shard.CheckState, StateFrom: shard.StateFrom, Commands: key == Key{}}
+	return segment.Inspection{
+		FS: o.disk, Dir: o.Dir(key), Witness: o.layout.Witness(key),
+		CheckState: shard.CheckState, StateFrom: shard.StateFrom, Commands: key == Key{},
+	}
 }
 
 // Verify reads all of a log, and changes nothing. It fails only if the disk does.

@@ -1,8 +1,11 @@
 package reconciler
 
 import (
+	"errors"
+	"fmt"
 	"time"
 
+	"github.com/galgo-mq/galgo/core/internal/segment"
 	"github.com/galgo-mq/galgo/core/internal/shard"
 	"github.com/galgo-mq/galgo/internal/executor"
 )
@@ -41,7 +44,7 @@ func (r *Reconciler) build(spec shard.Spec) {
 		r.update(func() { r.setPhase(key, Closed) })
 		return
 	}
-	partition, err := shard.Open(r.Env, spec, r.Layout.Dir(key))
+	partition, err := r.open(spec)
 	if err != nil {
 		r.Owner(key).GiveUp(key)
 		r.failed(key, "cannot open a partition; the others carry on", err)
@@ -51,11 +54,24 @@ func (r *Reconciler) build(spec shard.Spec) {
 	r.update(func() {
 		r.setPhase(key, Open)
 		r.have[key] = Holding{Phase: Open}
+		r.missing[key] = partition.Missing()
 		r.installing++
 		r.reportProgress()
 	})
 	r.Owner(key).Install(partition)
 	r.update(func() { r.installing-- })
+}
+
+func (r *Reconciler) open(spec shard.Spec) (*shard.Partition, error) {
+	var witness segment.Witness
+	if r.Env.Replicator == nil { // a replica's log may be emptied, and the others refill it
+		witness = r.Layout.Witness(spec.Key)
+	}
+	partition, err := shard.Open(r.Env, spec, r.Layout.Dir(spec.Key), witness)
+	if errors.Is(err, segment.ErrLost) {
+		err = fmt.Errorf("%w: purge or delete its topic, or stop the broker and then restore it from a copy or run `galgo data repair`", err)
+	}
+	return partition, err
 }
 
 func (r *Reconciler) reportProgress() {
@@ -68,7 +84,10 @@ func (r *Reconciler) reportProgress() {
 
 func (r *Reconciler) remove(key shard.Key) {
 	disk := r.Env.Store.FS
-	err := disk.Remove(r.Layout.Dir(key))
+	err := r.Layout.Witness(key).Remove(disk)
+	if err == nil {
+		err = disk.Remove(r.Layout.Dir(key))
+	}
 	if err == nil {
 		err = disk.SyncDir(r.Layout.Partitions())
 	}
@@ -79,6 +98,7 @@ func (r *Reconciler) remove(key shard.Key) {
 	r.update(func() {
 		r.setPhase(key, Closed)
 		delete(r.have, key)
+		delete(r.missing, key)
 	})
 }
 

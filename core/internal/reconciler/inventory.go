@@ -52,10 +52,13 @@ func (r *Reconciler) takeInventory(names []string) error {
 	for _, spec := range want.Partitions {
 		known[spec.Key] = true
 	}
+	if err := r.keepOnlyWitnessesOf(known); err != nil {
+		return err
+	}
 	for _, key := range want.Tombstones {
 		known[key] = true
 	}
-	r.have = Have{}
+	r.have, r.missing = Have{}, map[shard.Key]segment.Missing{}
 	for _, name := range names {
 		if key, ok := ParseDirName(name); ok && (known[key] || r.Env.Replicator != nil) {
 			r.have[key] = Holding{}
@@ -64,6 +67,25 @@ func (r *Reconciler) takeInventory(names []string) error {
 		}
 	}
 	return nil
+}
+
+func (r *Reconciler) keepOnlyWitnessesOf(live map[shard.Key]bool) error {
+	disk, dir := r.Env.Store.FS, r.Layout.Witnesses()
+	if err := disk.Mkdir(dir); err != nil {
+		return err
+	}
+	names, err := disk.List(dir)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if key, ok := ParseDirName(name); ok && !live[key] {
+			if err := disk.Remove(filepath.Join(dir, name)); err != nil {
+				return err
+			}
+		}
+	}
+	return disk.SyncDir(dir)
 }
 
 func (r *Reconciler) putAside(name string) error {
@@ -94,6 +116,10 @@ func (r *Reconciler) Problems() []string {
 	for _, key := range slices.SortedFunc(maps.Keys(r.have), shard.CompareKeys) {
 		if problem := r.have[key].Problem; problem != nil {
 			problems = append(problems, fmt.Sprintf("%s is unavailable: %v", r.Layout.Dir(key), problem))
+		} else if missing := r.missing[key].Damage(); len(missing) == 1 {
+			problems = append(problems, missing[0].Error())
+		} else if len(missing) > 1 {
+			problems = append(problems, fmt.Sprintf("%v; the partition lacks %d more", missing[0], len(missing)-1))
 		}
 	}
 	for _, name := range r.setAside {

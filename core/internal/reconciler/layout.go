@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/galgo-mq/galgo/core/internal/segment"
 	"github.com/galgo-mq/galgo/core/internal/shard"
 )
 
@@ -15,6 +16,17 @@ func (l Layout) Partitions() string { return filepath.Join(string(l), "partition
 
 // Unknown returns where directories that the catalog does not know are kept.
 func (l Layout) Unknown() string { return filepath.Join(string(l), "unknown") }
+
+// Witnesses returns the directory that holds every partition's witness.
+func (l Layout) Witnesses() string { return filepath.Join(string(l), "written") }
+
+// Witness returns a log's witness. The catalog needs none: it has the partitions.
+func (l Layout) Witness(key shard.Key) segment.Witness {
+	if key == (shard.Key{}) {
+		return ""
+	}
+	return segment.Witness(filepath.Join(l.Witnesses(), dirName(key)))
+}
 
 // Dir returns the directory of a log.
 func (l Layout) Dir(key shard.Key) string {

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/galgo-mq/galgo/core/internal/router"
+	"github.com/galgo-mq/galgo/core/internal/segment"
 	"github.com/galgo-mq/galgo/core/internal/shard"
 	"github.com/galgo-mq/galgo/internal/clock"
 	"github.com/galgo-mq/galgo/internal/executor"
@@ -48,6 +49,8 @@ type Reconciler struct {
 
 	mu   sync.Mutex
 	have Have
+	// missing holds what the last build of each partition did not find.
+	missing map[shard.Key]segment.Missing
 	// active counts the partitions that are not Closed, and building those being built.
 	active, building int
 	// installing counts the Open ones that are still on the way to their shards.
@@ -73,7 +76,7 @@ func (r *Reconciler) Start() error {
 	if err != nil {
 		return err
 	}
-	catalog, err := shard.Open(r.Env, catalogSpec, r.Layout.Dir(shard.Key{}))
+	catalog, err := shard.Open(r.Env, catalogSpec, r.Layout.Dir(shard.Key{}), "")
 	if err != nil {
 		return err
 	}

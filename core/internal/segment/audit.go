@@ -12,6 +12,8 @@ import (
 type Inspection struct {
 	FS  vfs.FS
 	Dir string
+	// Witness is the log's, if it has a place for one.
+	Witness Witness
 	// CheckState fails if a checkpoint's sections cannot be read.
 	CheckState func([]Section) error
 	// StateFrom returns the sections of a log that has given up its messages
@@ -50,6 +52,8 @@ type Audit struct {
 	wrongIndexes   []uint64
 	checkpointLost bool
 	restart        Checkpoint
+	// lost is the witness of a log that is gone. Repair then only starts afresh.
+	lost Witness
 }
 
 // Damaged says whether any finding is more than harmless.
@@ -76,6 +80,12 @@ type auditor struct {
 // if the disk does.
 func Inspect(in Inspection) (*Audit, error) {
 	a := &auditor{Inspection: in, Audit: &Audit{disk: in.FS, dir: in.Dir}}
+	if err := in.Witness.Check(in.FS, in.Dir); errors.Is(err, ErrLost) {
+		a.lost = in.Witness
+		return a.Audit, a.report(Finding{Damage: Damage{File: in.Dir, To: unknownOffset, Reason: err.Error()}, Repair: repairAfresh})
+	} else if err != nil {
+		return nil, err
+	}
 	if err := a.prepare(); err != nil {
 		return nil, err
 	}

@@ -36,6 +36,8 @@ const (
 
 	repairReplayAll = "removes the checkpoint, and the next start replays the whole log. That itself loses nothing"
 
+	repairAfresh = "starts the log again, empty, at offset 0. Its offsets are given again, so a consumer that remembers one must start over"
+
 	repairCoveredCommands = "gives up these records. The checkpoint holds all that they did"
 
 	repairRollBack = "takes the catalog back to just before these records, and gives up every later change"

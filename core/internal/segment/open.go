@@ -22,8 +22,25 @@ type Recovery struct {
 	Replayed int
 	// TornTail says that an unfinished write was dropped from the end.
 	TornTail bool
-	// Missing names sealed segments whose files are gone.
-	Missing []*Damage
+	Missing  Missing
+}
+
+// Missing is the sealed segments whose files were gone when a log was opened.
+type Missing []missingFile
+
+type missingFile struct {
+	file *file
+	next uint64
+}
+
+// Damage names those that have not been trimmed since. Any goroutine may call it.
+func (m Missing) Damage() (damage []*Damage) {
+	for _, missing := range m {
+		if f := missing.file; !f.gone.Load() {
+			damage = append(damage, &Damage{File: f.path(), From: f.after.Offset, To: missing.next, Reason: reasonMissing})
+		}
+	}
+	return damage
 }
 
 // Open opens the log in dir, making the directory if need be. It drops a torn
@@ -56,7 +73,7 @@ func Open(store *Store, dir string, replayer Replayer) (*Log, Recovery, error) {
 		f.indexedTo = end.Pos
 		l.files = append(l.files, f)
 		if _, exists := slices.BinarySearch(t.firsts, f.first()); !exists {
-			recovery.Missing = append(recovery.Missing, &Damage{File: f.path(), From: after.Offset, To: end.Offset, Reason: reasonMissing})
+			recovery.Missing = append(recovery.Missing, missingFile{f, end.Offset})
 		}
 	}
 	_, err = t.walk(func(met *step) error {

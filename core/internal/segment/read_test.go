@@ -196,7 +196,7 @@ func TestASealedSegmentThatIsShortOrMissingIsNamed(t *testing.T) {
 	f.check(f.disk.Remove(path))
 	f.check(f.open())
 	f.expectDamage(path, 4, 8)
-	if missing := f.recovery.Missing; len(missing) != 1 || missing[0].File != path {
+	if missing := f.recovery.Missing.Damage(); len(missing) != 1 || missing[0].File != path {
 		t.Errorf("opening reported %v", missing)
 	}
 }

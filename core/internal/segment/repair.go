@@ -27,6 +27,9 @@ func (a *Audit) Repair(keep func(path string) error) error {
 	if a.Unrepairable != "" {
 		return errors.New(a.Unrepairable)
 	}
+	if a.lost != "" {
+		return a.startAfresh(keep)
+	}
 	for holes := a.holes; len(holes) > 0; {
 		n := len(holes) - 1
 		for n > 0 && holes[n-1].first == holes[n].first {
@@ -53,6 +56,24 @@ func (a *Audit) Repair(keep func(path string) error) error {
 		return err
 	}
 	return writeCheckpoint(a.disk, a.dir, &a.restart)
+}
+
+// startAfresh leaves an empty log. The witness goes last, and keeps it closed until then.
+func (a *Audit) startAfresh(keep func(string) error) error {
+	parent := filepath.Dir(a.dir)
+	if err := errors.Join(a.disk.Mkdir(parent), a.disk.Mkdir(a.dir)); err != nil {
+		return err
+	}
+	t, err := findTail(a.disk, a.dir, Checkpoint{})
+	if err != nil {
+		return err
+	}
+	for _, first := range t.firsts {
+		if err := a.discard(t.path(first), keep); err != nil {
+			return err
+		}
+	}
+	return a.lost.Remove(a.disk)
 }
 
 func (a *Audit) discard(path string, keep func(string) error) error {

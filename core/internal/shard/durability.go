@@ -41,8 +41,12 @@ func (p *Partition) startSync() {
 		return
 	}
 	p.syncing = true
+	first := p.log.Synced() == 0
 	p.env.Executor.Go(executor.Sync, func() {
 		err := sync.Run()
+		if err == nil && first {
+			p.leaveWitness()
+		}
 		p.shard.do(func() { p.syncDone(err) })
 	})
 }

@@ -18,6 +18,8 @@ type Partition struct {
 	shard       *Shard
 	key         Key
 	dir         string
+	witness     segment.Witness
+	missing     segment.Missing
 	segmentSize int64
 	log         *segment.Log
 	// checked is one more than the catalog revision that last named key.
@@ -67,20 +69,36 @@ type pending struct {
 
 // Open recovers a partition from dir, or creates it. It reads the disk, so it
 // runs outside any shard.
-func Open(env *Env, spec Spec, dir string) (*Partition, error) {
-	p := &Partition{env: env, key: spec.Key, dir: dir, segmentSize: spec.SegmentSize}
+func Open(env *Env, spec Spec, dir string, witness segment.Witness) (*Partition, error) {
+	if err := witness.Check(env.Store.FS, dir); err != nil {
+		return nil, err
+	}
+	p := &Partition{env: env, key: spec.Key, dir: dir, witness: witness, segmentSize: spec.SegmentSize}
 	log, recovery, err := segment.Open(env.Store, dir, replayer{p})
 	if err != nil {
 		return nil, err
 	}
-	p.log = log
+	p.log, p.missing = log, recovery.Missing
+	if log.Synced() > 0 {
+		p.leaveWitness()
+	}
 	if recovery.TornTail {
 		p.logger().Info("dropped an unfinished write from the end of the log", "next_offset", log.End().Offset)
 	}
-	for _, missing := range recovery.Missing {
+	for _, missing := range p.missing.Damage() {
 		p.logger().Error("a segment is missing", "error", missing)
 	}
 	return p, nil
+}
+
+// Missing returns the sealed segments that Open did not find.
+func (p *Partition) Missing() segment.Missing { return p.missing }
+
+// leaveWitness runs outside the shard, once the log has a durable record.
+func (p *Partition) leaveWitness() {
+	if err := p.witness.Leave(p.env.Store.FS); err != nil {
+		p.logger().Warn("could not note that the partition has records; the next start tries again", "error", err)
+	}
 }
 
 func (p *Partition) logger() hclog.Logger { return p.env.Logger.With("dir", p.dir) }
