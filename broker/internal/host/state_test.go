@@ -68,14 +68,18 @@ func TestRacingWritersLoseNoUpdate(t *testing.T) {
 	equal(t, "the tally", len(listed(t, store, "tally")[0].Value), 20)
 }
 
-func TestTheBoundsOfState(t *testing.T) {
-	store, largest := start(t).transport.State(), strings.Repeat("v", 256<<10)
-	several := func(prefix string, count int) (change module.Change) {
-		for i := range count {
-			change.Put = append(change.Put, entry(prefix+"/"+strconv.Itoa(i), largest, 0))
-		}
-		return change
+var largest = strings.Repeat("v", 256<<10)
+
+// several puts count of the largest values.
+func several(prefix string, count int) (change module.Change) {
+	for i := range count {
+		change.Put = append(change.Put, entry(prefix+"/"+strconv.Itoa(i), largest, 0))
 	}
+	return change
+}
+
+func TestTheBoundsOfAChange(t *testing.T) {
+	store := start(t).transport.State()
 	for _, bad := range []module.Change{
 		put(entry("", "", 0)), put(entry(strings.Repeat("k", 256), "", 0)), put(entry("\xff", "", 0)), put(entry("k", "", 0), entry("k", "", 0)),
 	} {
@@ -88,21 +92,6 @@ func TestTheBoundsOfState(t *testing.T) {
 		wantError(t, err, module.ErrStateFull)
 	}
 	equal(t, "entries after refusals", len(listed(t, store, "")), 0)
-
-	longest := strings.Repeat("k", 255)
-	version, err := store.Commit(t.Context(), put(entry(longest, largest, 0)))
-	must(t, err)
-	// With their keys, 255 of the largest values fit in 64 MiB.
-	for i := range 31 {
-		_, err = store.Commit(t.Context(), several(strconv.Itoa(i), 8))
-		must(t, err)
-	}
-	_, err = store.Commit(t.Context(), several("last", 7))
-	wantError(t, err, module.ErrStateFull)
-	last := several("last", 7)
-	last.Delete = []module.Entry{entry(longest, "", version)}
-	_, err = store.Commit(t.Context(), last)
-	must(t, err)
 }
 
 func TestWatchSignalsOnlyItsOwnStoresChanges(t *testing.T) {
