@@ -40,9 +40,11 @@ func (c *conn) Read(b []byte) (int, error) {
 	return n, err
 }
 
-// net/http has no hook for a request that it cannot parse. It answers in one
-// write of this form, which no handler's reply has: those carry a Date.
-var ownRefusal = regexp.MustCompile(`^HTTP/1\.1 ([45]\d\d) [^:\r]*(?:: ([^\r]*))?\r\nContent-Type: text/plain; charset=utf-8\r\nConnection: close\r\n\r\n`)
+// net/http has no hook for a request that it will not pass on. It answers in one
+// write, as text or with no body, where each error of the API's is JSON.
+var ownRefusal = regexp.MustCompile(`^HTTP/1\.1 ([45]\d\d) [^:\r]*(?:: ([^\r]*))?\r\n(?:` +
+	`Content-Type: text/plain; charset=utf-8\r\nConnection: close\r\n\r\n|` +
+	`Connection: close\r\nDate: [^\r]*\r\nContent-Length: 0\r\n\r\n$)`)
 
 func (c *conn) Write(b []byte) (int, error) {
 	const opening, longest = len("HTTP/1.1 "), 512
@@ -67,6 +69,8 @@ func (c *conn) explain(status int, detail string) *fault.Error {
 		return fault.HTTP(status, "the request's line and headers exceed %d bytes", MaxHeaderBytes)
 	case status == http.StatusNotImplemented:
 		return fault.HTTP(status, "the only Transfer-Encoding is chunked")
+	case status == http.StatusExpectationFailed:
+		return fault.HTTP(status, "the only Expect is 100-continue")
 	case c.timedOut.Load() && detail == "":
 		return fault.HTTP(http.StatusRequestTimeout, "the headers did not arrive within %v (header_timeout)", c.limits.HeaderTimeout)
 	}

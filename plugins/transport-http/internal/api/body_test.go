@@ -1,0 +1,46 @@
+package api
+
+import (
+	"bytes"
+	"errors"
+	"net/http/httptest"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/galgo-mq/galgo/plugins/transport-http/internal/fault"
+)
+
+func TestBodiesBeyondTheBudgetTakeTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const budget = 1 << 20
+		a := &API{Settings: Settings{StallTimeout: time.Second}, bodies: newBodyBudget(budget), life: t.Context()}
+		read := func(size int) (*call, error) {
+			sent := bytes.Repeat([]byte("abc"), size/3)
+			c := &call{API: a, w: httptest.NewRecorder(), r: httptest.NewRequest("POST", "/", bytes.NewReader(sent))}
+			body, err := c.readBody(8 * budget)
+			if err == nil && !bytes.Equal(body, sent) {
+				t.Errorf("a body of %d bytes was changed", size)
+			}
+			return c, err
+		}
+		first, err := read(4 * budget)
+		if err != nil {
+			t.Fatalf("a body larger than the budget: %v", err)
+		}
+		if _, err := read(1000); err != nil {
+			t.Errorf("a small body: %v", err)
+		}
+		second, err := read(4 * budget)
+		if refusal, is := errors.AsType[*fault.Error](err); !is || refusal.Code != "server_busy" {
+			t.Errorf("a second large body gave %v", err)
+		}
+		second.finish()
+
+		time.AfterFunc(time.Second/2, first.finish)
+		third, err := read(4 * budget)
+		if third.finish(); err != nil || !a.bodies.bytes.TryAcquire(budget) {
+			t.Errorf("after the first has ended, a third gave %v, or the budget is not whole", err)
+		}
+	})
+}
