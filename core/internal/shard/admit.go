@@ -80,7 +80,7 @@ func (a *Append) run(p *Partition) {
 		a.finish(wire.StatusNotFound)
 		return
 	}
-	if !p.env.Space.take(len(a.Batch.Bytes())) {
+	if !p.env.Space.take(len(a.Batch.Bytes()), reserve) {
 		p.env.refuse(&a.Call, reasonDiskFull)
 		return
 	}

@@ -133,6 +133,20 @@ func TestANearlyFullDiskRefusesOnlySends(t *testing.T) {
 	n.wantWritten(n.send(key, strings.Repeat("x", 1000)), 0)
 }
 
+func TestStoredOffsetsLeaveRoomToFreeTheDisk(t *testing.T) {
+	n, key := withTopic(t)
+	n.send(key, "a")
+	n.disk.SetFreeSpace(16 << 20)
+	n.restart()
+	store := &core.StoreOffset{Write: rig.Write(key), To: core.Stored{Exists: true}}
+	_ = n.Do(store, &store.Call)
+	n.want(wire.StatusNotAccepted, &store.Call)
+	n.wantRefused("disk_full", 1)
+	n.wantMessages(key, "a")
+	n.must(n.Trim(key, 1))
+	n.purge()
+}
+
 func TestAFailedWriteIsRefusedAndLeavesNoReceipt(t *testing.T) {
 	n, key := withTopic(t)
 	n.send(key, "a")

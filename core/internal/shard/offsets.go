@@ -2,6 +2,7 @@ package shard
 
 import (
 	"github.com/galgo-mq/galgo/core/internal/dedup"
+	"github.com/galgo-mq/galgo/core/internal/segment"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
@@ -27,6 +28,8 @@ func (s *StoreOffset) run(p *Partition) {
 		s.finish(wire.StatusOffsetNotFound)
 	case s.To.Exists && !s.Unchecked && s.To.Offset >= p.log.End().Offset:
 		s.finish(wire.StatusInvalidOffset)
+	case !p.env.Space.take(segment.EnvelopeSize+consumerSize+len(s.Consumer.Name), lastReserve):
+		p.env.refuse(&s.Call, reasonDiskFull)
 	case behind && (s.Sync || s.Identity.HasRequest):
 		// The higher offset may not be synced, and a receipt needs a record.
 		p.proposeChange(&s.Write, offsetChange{s.Consumer, stored})

@@ -10,11 +10,14 @@ const (
 	// reserve is disk space that sends may not use, so that offsets, the
 	// catalog, checkpoints and restarts still work on a full disk.
 	reserve = 64 << 20
+	// lastReserve is the part that stored offsets may not use either. Freeing
+	// space takes some, for the record of a trim or a deletion.
+	lastReserve = 16 << 20
 	// maxAllowance is how much may be written before the disk is asked again.
 	maxAllowance = 16 << 20
 )
 
-// Space keeps sends from filling the disk.
+// Space keeps sends and stored offsets from filling the disk.
 type Space struct {
 	FS  vfs.FS
 	Dir string
@@ -22,8 +25,8 @@ type Space struct {
 	allowance atomic.Int64
 }
 
-// take says whether a send of n bytes may go ahead.
-func (s *Space) take(n int) bool {
+// take says whether a write of n bytes leaves keep, which is at most the reserve.
+func (s *Space) take(n int, keep int64) bool {
 	if s.allowance.Add(-int64(n)) >= 0 {
 		return true
 	}
@@ -32,7 +35,7 @@ func (s *Space) take(n int) bool {
 		s.allowance.Store(maxAllowance)
 		return true // the write itself will tell
 	}
-	spare := int64(min(free, 1<<62)) - reserve - int64(n)
-	s.allowance.Store(min(spare, maxAllowance))
-	return spare >= 0
+	left := int64(min(free, 1<<62)) - int64(n)
+	s.allowance.Store(min(left-reserve, maxAllowance))
+	return left >= keep
 }
