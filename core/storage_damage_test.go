@@ -72,6 +72,25 @@ func TestALastRecordCutAtAnyByteIsAllThatGoes(t *testing.T) {
 	}
 }
 
+func TestAPayloadOfACutRecordIsNeverTakenForARecord(t *testing.T) {
+	n := storageStart(t, rig.Options{})
+	n.send(1, 0, true)
+	path := n.segments()[0]
+	pos := len(n.content(path)) + segment.EnvelopeSize + wire.BatchHeaderSize + wire.MessageHeaderSize
+	// This is record 1000, which says that the log was synced up to 999.
+	le, envelope := binary.LittleEndian, make([]byte, segment.EnvelopeSize)
+	envelope[12] = byte(segment.KindNoop)
+	le.PutUint64(envelope[16:], 1000)
+	le.PutUint64(envelope[24:], 1)
+	le.PutUint64(envelope[32:], 999)
+	le.PutUint64(envelope, wire.Checksum(envelope[8:])+uint64(pos))
+	unanswered := rig.Append(n.key, string(envelope)+"and more")
+	n.Submit(unanswered, &unanswered.Call)
+
+	whole := n.content(path)
+	n.on(n.with(path, whole[:len(whole)-1])).expectFrom(0)
+}
+
 func TestZerosOrJunkAfterTheLastRecordCostNothing(t *testing.T) {
 	n := storageStart(t, rig.Options{})
 	n.send(2, 10, true)

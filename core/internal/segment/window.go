@@ -66,11 +66,20 @@ func (w *window) from(pos int64, n int) ([]byte, error) {
 
 // record reads the record at pos and checks its envelope's checksum.
 func (w *window) record(r *Record, pos int64) error {
+	err := w.envelope(r, pos)
+	if err == nil && pos+r.size() > w.limit {
+		return errInvalid
+	}
+	return err
+}
+
+// envelope is record, for one that may be cut short.
+func (w *window) envelope(r *Record, pos int64) error {
 	b, err := w.from(pos, EnvelopeSize)
 	if err != nil {
 		return err
 	}
-	if !r.parseEnvelope(b) || pos+r.size() > w.limit {
+	if !r.parseEnvelope(b) {
 		return errInvalid
 	}
 	size := EnvelopeSize + r.covered()
@@ -122,10 +131,12 @@ func (w *window) search(r *Record, broken Point) (Point, error) {
 		if index := le.Uint64(b[16:]); index <= broken.Index || le.Uint32(b[116:]) != 0 || le.Uint64(b[32:]) >= index {
 			continue
 		}
-		switch err := w.record(r, pos); {
-		case err == nil:
+		switch err := w.envelope(r, pos); {
+		case err == nil && pos+r.size() <= w.limit:
 			return Point{Index: r.Index - 1, Time: broken.Time, Offset: r.Offset, Pos: pos}, nil
-		case !errors.Is(err, errInvalid):
+		case err == nil && pos == broken.Pos:
+			return Point{}, errInvalid // all that follows is its payload, which may look like anything
+		case err != nil && !errors.Is(err, errInvalid):
 			return Point{}, err
 		}
 	}
