@@ -28,6 +28,9 @@ type request struct {
 	Topic    string `json:"topic"`
 	Consumer string `json:"consumer"`
 
+	Username string `json:"username"`
+	Password string `json:"password"`
+
 	Partitions uint32 `json:"partitions"`
 	// Key or Balanced, if set, picks the partition of a send.
 	Partition uint32 `json:"partition"`
@@ -85,6 +88,9 @@ func connect(t *testing.T, name, addr string) *driver {
 	}
 	d := launch(t, name, addr, password)
 	d.do(request{Op: "connect"})
+	if strings.HasPrefix(addr, "iggy+http:") { // where the SDKs ignore a connection string's credentials
+		d.do(request{Op: "login", Username: galgotest.RootUser, Password: password})
+	}
 	return d
 }
 

@@ -41,6 +41,8 @@ Request = TypedDict(
         "op": str,
         "stream": str,
         "topic": str,
+        "username": str,
+        "password": str,
         "partitions": int,
         "partition": int,
         "key": str,
@@ -144,6 +146,8 @@ async def call(client: IggyClient, request: Request) -> Reply:
             await client.connect()
         case "ping":
             await client.ping()
+        case "login":
+            await client.login_user(request["username"], request["password"])
         case "logout":
             await client.logout_user()
         case "create_stream":

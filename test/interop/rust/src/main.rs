@@ -121,6 +121,10 @@ async fn call(client: &IggyClient, request: &Request, reply: &mut Reply) -> Outc
     match request.op.as_str() {
         "connect" => client.connect().await?,
         "ping" => client.ping().await?,
+        "login" => {
+            let (username, password) = (&request.username, &request.password);
+            client.login_user(username, password).await?;
+        }
         "logout" => client.logout_user().await?,
         "create_stream" => {
             let options = StreamCreateOptions::default();

@@ -10,6 +10,8 @@ pub struct Request {
     pub op: String,
     pub stream: String,
     pub topic: String,
+    pub username: String,
+    pub password: String,
     pub partitions: u32,
     pub partition: u32,
     pub key: String,
