@@ -13,6 +13,7 @@ import (
 	"github.com/golang-jwt/jwt/v5"
 
 	"github.com/galgo-mq/galgo/broker/brokertest"
+	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/plugins/auth"
 	httpapi "github.com/galgo-mq/galgo/plugins/transport-http"
 	"github.com/galgo-mq/galgo/sdk/listen"
@@ -135,6 +136,17 @@ func TestAlteredTokensAreRefused(t *testing.T) {
 	remake(hs256, nil, "galgo_ticket", "").refresh().fails(401, 78)
 	// A holder can sign anew, and stays who it was.
 	remake(hs256, nil, "sub", "0").do("GET /users/me", "").is(200, `{"username":"ann"}`)
+}
+
+func TestATokenWorksAtEveryListener(t *testing.T) {
+	root := serve(t, settings(), brokertest.Configure(func(c *config.Config) {
+		c.Modules = append(c.Modules, config.Module{Kind: module.KindTransport, Name: "http", Instance: "second", Settings: settings()})
+	})).login(brokertest.Username, brokertest.Password)
+	there := root.request("GET /streams", nil)
+	there.URL.Host = root.broker.AddrOf("transport.http.second")
+	root.send(there).is(200)
+	root.do("DELETE /users/logout", "").is(204)
+	root.send(there).fails(401, 40)
 }
 
 func TestATokenEndsOnTime(t *testing.T) {

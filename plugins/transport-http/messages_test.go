@@ -105,6 +105,8 @@ func TestBodiesAsPeopleSaveThem(t *testing.T) {
 
 	const second = messages + "?partition_id=1"
 	root.do("POST "+second, "{}\n{\n}\n", asLines).fails(400, 400, "line 2")
+	root.do("POST "+second, "[\n1\n]\n", asLines).fails(400, 400, "line 1", "jq -c")
+	root.do("POST "+second, "{}{}", asLines).fails(400, 400, "line 1", "--data-binary")
 	root.do("POST "+second, "a\rb\r", asText).fails(400, 400, "CR alone")
 	root.do("POST "+second, "a\ncaf\xe9\n", asText).fails(400, 400, "line 2", "charset")
 	root.do("POST "+second, inUTF16("ab\n"), asText).fails(400, 400, "UTF-16")

@@ -12,10 +12,12 @@ import (
 // [wire.Decode]. It is for gateways, which must name things by id or pass on a
 // caller's fence; other programs are better served by the typed calls.
 //
-// It retries as they do, and never applies a write twice. body is nil for a
-// command without one. A request to a partition needs a fence with the
-// incarnation from its [wire.Route]. The commands that open and end sessions
-// are the client's own, and are refused.
+// It retries as they do, and never applies a write twice: a keyed send or a
+// committing read whose reply is lost fails with [ErrOutcomeUnknown].
+//
+// body is nil for a command without one. A request to a partition needs a fence
+// with the incarnation from its [wire.Route]; the client supplies the catalog
+// position. The commands that open and end sessions are its own, and are refused.
 func (c *Client) Do(ctx context.Context, command wire.Command, fence wire.Fence, body wire.Body) ([]byte, error) {
 	action := fmt.Sprintf("command %d", command)
 	r := request{command: command, incarnation: fence.Incarnation, generation: fence.OwnerGeneration}

@@ -68,7 +68,7 @@ func (b *Batch) Wire(topic wire.TopicRef) (*wire.Send, error) {
 // Partitions store it, so it must not change between releases.
 func (b *Batch) Digest() uint64 {
 	by := &b.Partitioning
-	all := binary.LittleEndian.AppendUint32(append(b.given, byte(by.Kind)), by.ID) //nolint:gocritic // given keeps its length
+	all := binary.LittleEndian.AppendUint32(append(b.given, byte(by.Kind)), by.ID)
 	return wire.Checksum(binary.LittleEndian.AppendUint64(all, wire.Checksum(by.Key)))
 }
 

@@ -84,7 +84,8 @@ func (GivenOptions) Schema() string {
 // list leaves out those that are null.
 func (o GivenOptions) list() (list []wire.Option, err error) {
 	for _, key := range slices.Sorted(maps.Keys(o)) {
-		raw, value := o[key], wire.Value{}
+		raw := o[key]
+		var value wire.Value
 		var text string
 		switch number, err := strconv.ParseUint(string(raw), 10, 64); {
 		case isNull(raw):

@@ -56,8 +56,7 @@ func (b *Batch) readLines(body []byte, areJSON bool) error {
 			continue
 		}
 		if areJSON && !json.Valid(line) {
-			return fault.HTTP(http.StatusBadRequest, "line %d is not one JSON value: %v (with curl, use --data-binary, as -d drops the ends of a file's lines)",
-				number, json.Unmarshal(line, new(struct{})))
+			return fault.HTTP(http.StatusBadRequest, "line %d is not one JSON value: %v%s", number, json.Unmarshal(line, new(struct{})), adviceFor(body))
 		}
 		if refusal := b.add(wire.Message{Payload: line}); refusal != nil {
 			refusal.Reason = fmt.Sprintf("line %d: %s", number, refusal.Reason)
@@ -65,4 +64,15 @@ func (b *Batch) readLines(body []byte, areJSON bool) error {
 		}
 	}
 	return nil
+}
+
+// adviceFor knows the two usual ways in which a body fails to be JSON Lines.
+func adviceFor(body []byte) string {
+	switch {
+	case json.Valid(body):
+		return "; the body is one value over several lines, so pipe it through jq -c . (or jq -c '.[]' for the items of an array)"
+	case bytes.IndexByte(body, '\n') < 0:
+		return "; if this was a file of several lines, give it to curl with --data-binary, as -d joins them"
+	}
+	return ""
 }
