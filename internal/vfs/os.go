@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync/atomic"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -12,14 +13,20 @@ import (
 // OS is the real file system. What it creates is private to the user.
 type OS struct{}
 
-type osFile struct{ *os.File }
+type osFile struct {
+	*os.File
+	// syncedSize is the size at which the last sync began, where that is of use.
+	syncedSize *atomic.Int64
+}
+
+func newOSFile(file *os.File) osFile { return osFile{file, new(atomic.Int64)} }
 
 func open(path string, flags int) (File, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|flags, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	return osFile{file}, nil
+	return newOSFile(file), nil
 }
 
 func (OS) Open(path string) (File, error)   { return open(path, 0) }
