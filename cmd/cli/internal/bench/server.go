@@ -16,7 +16,8 @@ import (
 const (
 	// patience bounds retries and clean-up.
 	patience = 10 * time.Second
-	idleTime = time.Second
+	// idleTime is long enough for the memory of a password check to be returned.
+	idleTime = 3 * time.Second
 	// catalogGrowth is what a deleted topic may leave in a data directory.
 	catalogGrowth = 1 << 20
 )
