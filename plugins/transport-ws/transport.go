@@ -5,6 +5,9 @@ import (
 	"errors"
 	"net"
 	"net/http"
+	"path"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -83,7 +86,10 @@ func (t *transport) countUpgrades(socket net.Conn, state http.ConnState) {
 }
 
 func (t *transport) upgrade(w http.ResponseWriter, r *http.Request) {
-	socket, peer := r.Context().Value(socketKey{}).(net.Conn), module.Peer{Certificates: listen.ClientChain(r.TLS)}
+	socket, peer := r.Context().Value(socketKey{}).(net.Conn), module.Peer{}
+	if t.namesOrigin(r) {
+		peer.Certificates = listen.ClientChain(r.TLS)
+	}
 	upgraded, err := websocket.Accept(w, r, &t.options)
 	if err != nil {
 		t.host.Logger().Debug("refused a client", "client", r.RemoteAddr, "error", err)
@@ -94,4 +100,15 @@ func (t *transport) upgrade(w http.ResponseWriter, r *http.Request) {
 			t.host.Logger().Debug("connection ended", "client", socket.RemoteAddr(), "error", err)
 		}
 	}, func() { beneathTLS(socket).Close() })
+}
+
+// namesOrigin is false for a page that only "*" admits. A browser shows its
+// certificate unasked, so such a page could otherwise log in as its visitor.
+func (t *transport) namesOrigin(r *http.Request) bool {
+	origin := strings.ToLower(r.Header.Get("Origin"))
+	return origin == "" || strings.EqualFold(origin, "https://"+r.Host) ||
+		slices.ContainsFunc(t.options.OriginPatterns, func(pattern string) bool {
+			matches, _ := path.Match(pattern, origin)
+			return matches && pattern != "*"
+		})
 }

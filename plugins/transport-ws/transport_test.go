@@ -3,6 +3,7 @@ package ws_test
 import (
 	"context"
 	"crypto/tls"
+	"errors"
 	"net"
 	"net/http"
 	"net/url"
@@ -13,7 +14,9 @@ import (
 
 	"github.com/galgo-mq/galgo/broker/brokertest"
 	"github.com/galgo-mq/galgo/internal/sim/peer"
+	"github.com/galgo-mq/galgo/plugins/auth"
 	ws "github.com/galgo-mq/galgo/plugins/transport-ws"
+	"github.com/galgo-mq/galgo/sdk/client"
 	"github.com/galgo-mq/galgo/sdk/listen"
 	"github.com/galgo-mq/galgo/sdk/listen/tlstest"
 	"github.com/galgo-mq/galgo/sdk/moduletest"
@@ -70,6 +73,38 @@ func TestOnlyListedOriginsConnect(t *testing.T) {
 		if response == nil || (err == nil) != c.allowed || (response.StatusCode == http.StatusForbidden) == c.allowed {
 			t.Errorf("%+v: got %v", c, err)
 		}
+	}
+}
+
+// A browser shows its certificate unasked, whichever page connects.
+func TestACertificateCountsOnlyForNamedOrigins(t *testing.T) {
+	authority := tlstest.NewAuthority(t)
+	server := authority.Issue(t, "server")
+	b := brokertest.Start(t, brokertest.Run(auth.MTLS(), &auth.MTLSConfig{Subject: "common_name", Users: []string{"ann -> " + brokertest.Username}}),
+		brokertest.Run(ws.Factory(), &ws.Config{
+			Listen: anyPort, AllowedOrigins: []string{"*", "https://*.shop.example"},
+			TLS: &listen.TLS{CertFile: server.CertFile, KeyFile: server.KeyFile, ClientCAFile: authority.File},
+		}))
+	address := b.AddrOf("transport.ws")
+	browser := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{
+		RootCAs: authority.Pool, Certificates: []tls.Certificate{authority.Issue(t, "ann").Certificate},
+	}}}
+	for origin, want := range map[string]error{
+		"": nil, "https://" + address: nil, "https://EU.shop.example": nil,
+		"https://other.example": wire.StatusInvalidToken, "null": wire.StatusInvalidToken,
+	} {
+		page, err := client.New(client.Dialer(func(ctx context.Context, _ string) (net.Conn, error) {
+			conn, _, err := websocket.Dial(ctx, "wss://"+address, &websocket.DialOptions{HTTPClient: browser, HTTPHeader: http.Header{"Origin": {origin}}})
+			if err != nil {
+				return nil, err
+			}
+			return websocket.NetConn(context.WithoutCancel(ctx), conn, websocket.MessageBinary), nil
+		}))
+		must(t, err)
+		if _, err := page.Me(t.Context()); !errors.Is(err, want) {
+			t.Errorf("a page of %q got %v, want %v", origin, err, want)
+		}
+		must(t, page.Close())
 	}
 }
 
