@@ -63,7 +63,12 @@ func (u user) write(text string) net.Conn {
 
 func (u user) raw(text string) reply {
 	u.t.Helper()
-	response, err := http.ReadResponse(bufio.NewReader(u.write(text)), nil)
+	return u.replyOn(u.write(text), text)
+}
+
+func (u user) replyOn(conn net.Conn, text string) reply {
+	u.t.Helper()
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	if err != nil {
 		u.t.Fatalf("%.60q: %v", text, err)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/base64"
 	"fmt"
+	"net"
 	"net/url"
 	"strings"
 	"sync"
@@ -227,6 +228,19 @@ func TestLongPolls(t *testing.T) {
 	stopped := root.park(t.Context(), "POST "+deferred+"&auto_commit=true&consumer_id=here")
 	root.broker.Restart()
 	(<-stopped).holds()
+}
+
+// net/http notices that a client has left only once its body is read.
+func TestALongPollWithABodyEndsWithItsClient(t *testing.T) {
+	root := start(t)
+	head := root.head("POST " + messages + "/deferred?auto_commit=true&wait_us=30000000")
+	for _, body := range []string{"Content-Length: 2\r\n\r\n{}", "Transfer-Encoding: chunked\r\n\r\n0\r\n\r\n"} {
+		conn := root.write(head + body)
+		if err := conn.(*net.TCPConn).CloseWrite(); err != nil {
+			t.Fatal(err)
+		}
+		root.replyOn(conn, body).fails(503, 58, "has left")
+	}
 }
 
 func TestALargeMessageFitsByDefault(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/galgo-mq/galgo/plugins/transport-http/internal/fault"
+	"github.com/galgo-mq/galgo/plugins/transport-http/internal/guard"
 	"github.com/galgo-mq/galgo/plugins/transport-http/internal/shape"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -32,6 +33,12 @@ func longPoll(c *call, query *shape.LongPoll) (shape.Polled, error) {
 	if request.AutoCommit && c.r.Method != http.MethodPost {
 		c.w.Header().Set("Allow", http.MethodPost)
 		return shape.Polled{}, fault.HTTP(http.StatusMethodNotAllowed, "a deferred poll with auto_commit=true must be a POST")
+	}
+	// The body means nothing, but until it is read, net/http does not notice that the client has left.
+	if c.r.ContentLength != 0 {
+		if _, err := c.readBody(guard.Stride); err != nil {
+			return shape.Polled{}, err
+		}
 	}
 	return c.read(&request.Poll, query.Context.Context, func(fence wire.Fence) ([]byte, error) {
 		if request.WaitMicros > 0 {
