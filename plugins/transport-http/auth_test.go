@@ -108,6 +108,16 @@ func TestEveryKindOfRequestSeesARevocation(t *testing.T) {
 	root.do("GET /stats", "").is(200, `{"streams_count":1,"messages_count":0}`)
 }
 
+func TestARevokedTokenGetsNoRoomForALargeBody(t *testing.T) {
+	root := start(t)
+	for _, length := range []string{"Content-Length: 1000000", "Transfer-Encoding: chunked"} {
+		ann := root.newUser("ann")
+		ann.isIn()
+		root.do("DELETE /users/ann", "").is(204)
+		ann.raw(ann.head("POST "+messages)+"Expect: 100-continue\r\n"+length+"\r\n\r\n").fails(401, 40)
+	}
+}
+
 func TestAlteredTokensAreRefused(t *testing.T) {
 	root := start(t)
 	ann := root.newUser("ann")

@@ -1,7 +1,6 @@
 package api
 
 import (
-	"context"
 	"errors"
 	"strings"
 	"time"
@@ -22,13 +21,18 @@ func (c *call) authenticate() (err error) {
 	if c.credential, err = c.credentialShown(); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(c.r.Context(), authTimeout)
+	ctx, cancel := c.within(authTimeout)
 	defer cancel()
 	if c.caller, err = c.callers.Get(ctx, c.credential); err != nil {
 		return c.explainCredential(err)
 	}
 	c.atFinish(func() { c.callers.Release(c.caller) })
-	return nil
+	if c.r.ContentLength < 0 || c.r.ContentLength > guard.Stride {
+		// The pool may have a revoked credential, which must get no share of the body budget.
+		err = c.checkSession()
+		c.heard = false // the body may take long
+	}
+	return err
 }
 
 func (c *call) credentialShown() (module.Credential, error) {
@@ -99,7 +103,7 @@ func refresh(c *call, body *shape.Secret) (shape.Identity, error) {
 // issue trades a credential for a new token.
 func (c *call) issue(credential module.Credential) (shape.Identity, error) {
 	c.credential = credential
-	ctx, cancel := context.WithTimeout(c.r.Context(), authTimeout)
+	ctx, cancel := c.within(authTimeout)
 	defer cancel()
 	session, err := c.host.OpenSession(ctx, credential)
 	if err != nil {

@@ -32,6 +32,8 @@ type call struct {
 	caller     *callers.Caller
 	// heard is set once the broker has answered this request's caller.
 	heard bool
+	// overdrawn is set while it has the body budget's overdraft.
+	overdrawn bool
 
 	// What the request is about. item and name are the path's last part, if that
 	// is neither a stream nor a topic; a create or an update sets name anew.
@@ -48,6 +50,16 @@ func (c *call) atFinish(release func()) { c.releases = append(c.releases, releas
 func (c *call) finish() {
 	for _, release := range slices.Backward(c.releases) {
 		release()
+	}
+}
+
+// within bounds a wait, which also ends when the client leaves or the API closes.
+func (c *call) within(timeout time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithTimeout(c.r.Context(), timeout)
+	disarm := context.AfterFunc(c.life, cancel)
+	return ctx, func() {
+		disarm()
+		cancel()
 	}
 }
 

@@ -18,7 +18,9 @@ func getUser(c *call) (shape.UserDetails, error) {
 
 // getMe goes by name and id both: an outside identity's may be another user's here.
 func getMe(c *call) (shape.UserDetails, error) {
-	session, err := c.host.OpenSession(c.r.Context(), c.credential) // the caller's own may predate a new name
+	ctx, cancel := c.within(authTimeout)
+	defer cancel()
+	session, err := c.host.OpenSession(ctx, c.credential) // the caller's own may predate a new name
 	if err != nil {
 		return shape.UserDetails{}, c.explainCredential(err)
 	}
