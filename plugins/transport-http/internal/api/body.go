@@ -1,7 +1,6 @@
 package api
 
 import (
-	"context"
 	"errors"
 	"io"
 	"mime"
@@ -36,23 +35,26 @@ func newBodyBudget(size int64) bodyBudget {
 	return bodyBudget{semaphore.NewWeighted(size), semaphore.NewWeighted(1)}
 }
 
-// afford makes room for n more bytes, and says if there is room for all that follow.
-func (c *call) afford(n int64) (overdrawn bool, err error) {
+// afford makes room for n more bytes.
+func (c *call) afford(n int64) error {
+	if c.overdrawn {
+		return nil
+	}
 	if c.bodies.bytes.TryAcquire(n) {
 		c.atFinish(func() { c.bodies.bytes.Release(n) })
-		return false, nil
+		return nil
 	}
-	if err = c.acquire(c.bodies.overdraft, 1, "large request bodies"); err == nil {
+	err := c.acquire(c.bodies.overdraft, 1, "large request bodies")
+	if c.overdrawn = err == nil; c.overdrawn {
 		c.atFinish(func() { c.bodies.overdraft.Release(1) })
 	}
-	return true, err
+	return err
 }
 
 // acquire waits for a share of a budget.
 func (c *call) acquire(budget *semaphore.Weighted, n int64, takenBy string) error {
-	ctx, cancel := context.WithTimeout(c.r.Context(), c.StallTimeout)
+	ctx, cancel := c.within(c.StallTimeout)
 	defer cancel()
-	defer context.AfterFunc(c.life, cancel)()
 	if budget.Acquire(ctx, n) != nil {
 		return fault.Busy("other %s have held this listener's memory for %v; nothing was done", takenBy, c.StallTimeout)
 	}
@@ -107,16 +109,14 @@ func (c *call) readBody(limit int64) (body []byte, err error) {
 		most = c.r.ContentLength + 1
 	}
 	body = make([]byte, 0, min(most, guard.Stride+1))
-	for overdrawn, due := false, 0; err == nil; {
+	for due := 0; err == nil; {
 		if int64(len(body)) > limit {
 			return nil, c.tooLarge(limit)
 		}
 		if len(body) == cap(body) {
 			size := min(most, 4*int64(len(body)))
-			if !overdrawn {
-				if overdrawn, err = c.afford(size - int64(len(body))); err != nil {
-					return nil, err
-				}
+			if err = c.afford(size - int64(len(body))); err != nil {
+				return nil, err
 			}
 			body, due = append(make([]byte, 0, size), body...), 0
 		}

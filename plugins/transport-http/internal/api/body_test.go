@@ -4,11 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"net/http/httptest"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/galgo-mq/galgo/plugins/transport-http/internal/fault"
+	"github.com/galgo-mq/galgo/plugins/transport-http/internal/shape"
 )
 
 func TestBodiesBeyondTheBudgetTakeTurns(t *testing.T) {
@@ -41,6 +43,24 @@ func TestBodiesBeyondTheBudgetTakeTurns(t *testing.T) {
 		third, err := read(4 * budget)
 		if third.finish(); err != nil || !a.bodies.bytes.TryAcquire(budget) {
 			t.Errorf("after the first has ended, a third gave %v, or the budget is not whole", err)
+		}
+	})
+}
+
+// As messages, short lines are 25 times their size.
+func TestTheHeadersOfLinesCountAgainstTheBudget(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		a := &API{Settings: Settings{MaxBodySize: 1 << 20, StallTimeout: time.Second}, bodies: newBodyBudget(1 << 20), life: t.Context()}
+		read := func(lines int) error {
+			c := &call{API: a, w: httptest.NewRecorder(), r: httptest.NewRequest("POST", "/", strings.NewReader(strings.Repeat("x\n", lines)))}
+			c.r.Header.Set("Content-Type", "text/plain")
+			return c.readBatch(new(shape.Batch), new(shape.SendQuery))
+		}
+		if err := errors.Join(read(500_000), read(1000)); err != nil {
+			t.Fatalf("a send beyond the budget, and a small one: %v", err)
+		}
+		if refusal, is := errors.AsType[*fault.Error](read(30_000)); !is || refusal.Code != "server_busy" {
+			t.Errorf("a further 1.4 MB of messages gave %v", refusal)
 		}
 	})
 }

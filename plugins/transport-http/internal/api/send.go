@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"maps"
 	"net/http"
 	"reflect"
@@ -8,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/galgo-mq/galgo/plugins/transport-http/internal/fault"
+	"github.com/galgo-mq/galgo/plugins/transport-http/internal/guard"
 	"github.com/galgo-mq/galgo/plugins/transport-http/internal/shape"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -100,10 +102,22 @@ func (c *call) readBatch(batch *shape.Batch, query *shape.SendQuery) (err error)
 	if err == nil && mediaType != bytesType {
 		body, err = shape.UTF8(body, charset)
 	}
+	if err == nil && mediaType != bytesType && !isJSON(mediaType) {
+		err = c.affordLines(body)
+	}
 	if err != nil {
 		return err
 	}
 	return read(batch, body)
+}
+
+// affordLines makes room for a header on each, which for short ones is many times the body.
+func (c *call) affordLines(body []byte) error {
+	headers := min(int64(bytes.Count(body, []byte("\n")))*wire.MessageHeaderSize, wire.MaxRequestSize)
+	if headers <= guard.Stride {
+		return nil
+	}
+	return c.afford(headers)
 }
 
 // store returns one confirmation, and the incarnation of one of the topic's partitions.
