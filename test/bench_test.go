@@ -70,7 +70,7 @@ func TestBenchOverEachTransport(t *testing.T) {
 	t.Parallel()
 	home := galgotest.NewHome(t)
 	report := succeeds(t, home.Run("", "bench", "--transport", "all", "--batch", "100", "--rounds", "1", "--volume", "1MB"))
-	for _, server := range []string{"tcp", "tls", "quic", "ws", "wss", "ws/tcp", "quic/tcp"} {
+	for _, server := range []string{"tcp", "tls", "quic", "ws", "wss", "http", "ws/tcp", "quic/tcp"} {
 		hasRow(t, report, "write", server, 1)
 		hasRow(t, report, "read", server, 1)
 	}

@@ -115,6 +115,10 @@ func (f *benchFlags) completePlan(customLoad bool) error {
 // planTransports puts tcp last, where it is what the others are compared with.
 func (f *benchFlags) planTransports() error {
 	known := schemesOf(f.factories)
+	hasHTTP := slices.ContainsFunc(f.factories, func(factory module.Factory) bool { return factory.ID() == "transport."+bench.HTTP })
+	if hasHTTP {
+		known = append(known, bench.HTTP)
+	}
 	if f.addr != "" && len(f.schemes) > 0 {
 		return usagef("with --addr, its scheme is the transport: leave out --transport")
 	}
@@ -135,6 +139,9 @@ func (f *benchFlags) planTransports() error {
 		for _, transport := range factory.Clients() {
 			add(factory.Name(), transport)
 		}
+	}
+	if hasHTTP {
+		add(bench.HTTP, client.Transport{Scheme: bench.HTTP})
 	}
 	add("tcp", client.Transport{Scheme: "tcp"})
 	f.plan.Transports = f.transports

@@ -26,6 +26,8 @@ const (
 type server struct {
 	name    string
 	connect func(context.Context) (*client.Client, error)
+	// openChannel, unless nil, replaces the binary protocol for the load itself.
+	openChannel func(context.Context, place, Load) (channel, error)
 	// process and dir are set if the benchmark started it.
 	process *process
 	dir     string
@@ -73,14 +75,18 @@ func (s *server) round(ctx context.Context, plan Plan, load Load) (write, read f
 	if _, err := s.admin.CreateTopic(ctx, s.stream, topic, uint32(load.Clients), map[string]string{"durability": load.Durability}); err != nil {
 		return write, read, err
 	}
+	open := s.openChannel
+	if open == nil {
+		open = s.openFrames
+	}
 	var workers []*worker
 	for id := range uint32(load.Clients) {
-		c, err := s.connect(ctx)
+		c, err := open(ctx, place{s.stream, topic, id}, load)
 		if err != nil {
 			return write, read, err
 		}
-		defer c.Close()
-		w, err := newWorker(ctx, c.Partition(s.stream, topic, id), load)
+		defer c.close()
+		w, err := newWorker(ctx, c, load)
 		if err != nil {
 			return write, read, err
 		}

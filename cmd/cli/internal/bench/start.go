@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/galgo-mq/galgo/sdk/client"
 	"github.com/galgo-mq/galgo/sdk/listen"
@@ -20,7 +21,11 @@ func startBroker(ctx context.Context, parent string, plan Plan, log io.Writer) (
 	}
 	// Only a file keeps the other transports from their default ports.
 	var settings []byte
-	for _, l := range plan.Listeners {
+	listeners, plainTCP := plan.Listeners, Listener{Module: "tcp", Scheme: "tcp"}
+	if slices.Contains(listeners, Listener{Module: HTTP, Scheme: HTTP}) && !slices.Contains(listeners, plainTCP) {
+		listeners = append(slices.Clip(listeners), plainTCP) // to create and delete the topics
+	}
+	for _, l := range listeners {
 		settings = fmt.Appendf(settings, "transport %q %q {\nlisten = \"127.0.0.1:0\"\n", l.Module, l.Scheme)
 		if l.TLS {
 			settings = append(settings, "tls {\ncert_file = env(\"BENCH_CERT\")\nkey_file = env(\"BENCH_KEY\")\n}\n"...)
@@ -32,13 +37,21 @@ func startBroker(ctx context.Context, parent string, plan Plan, log io.Writer) (
 		return nil, err
 	}
 	env := []string{"GALGO_ROOT_PASSWORD=" + password, "XDG_STATE_HOME=" + parent, "BENCH_CERT=" + tls.CertFile, "BENCH_KEY=" + tls.KeyFile}
-	p, err := startProcess(ctx, plan.ServerCPUs, log, env, len(plan.Listeners), "serve", "--config", file, "--data-dir", dir, "--set", "log_level=warn")
+	p, err := startProcess(ctx, plan.ServerCPUs, log, env, len(listeners), "serve", "--config", file, "--data-dir", dir, "--set", "log_level=warn")
 	if err != nil {
 		return nil, err
 	}
 
 	var servers []*server
 	for _, l := range plan.Listeners {
+		if l.Scheme == HTTP {
+			s := localServer(HTTP, p, dir, password, client.Seeds(p.addrs["tcp"]))
+			s.openChannel = func(ctx context.Context, at place, load Load) (channel, error) {
+				return openHTTP(ctx, p.addrs[HTTP], password, at, load)
+			}
+			servers = append(servers, s)
+			continue
+		}
 		name, options := l.Scheme, []client.Option{client.Seeds(p.addrs[l.Scheme]), client.Transports(plan.Transports...)}
 		if len(plan.Listeners) == 1 && l.Scheme == "tcp" {
 			name = "galgo"

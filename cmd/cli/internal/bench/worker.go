@@ -2,24 +2,18 @@ package bench
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"runtime"
 	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
 	"golang.org/x/sync/errgroup"
-
-	"github.com/galgo-mq/galgo/sdk/client"
 )
 
 // worker is one client. It has a partition to itself and one request in flight.
 type worker struct {
-	partition *client.Partition
-	load      Load
-	// batch is built once, so that the client's own work hides little of the server's.
-	batch  client.Batch
-	polled client.Polled
+	channel channel
+	load    Load
 	// nextWrite and nextRead are offsets.
 	nextWrite, nextRead uint64
 
@@ -30,15 +24,8 @@ type worker struct {
 
 // newWorker writes and reads one batch, which takes login, routing and the
 // making of the partition out of the measurement.
-func newWorker(ctx context.Context, partition *client.Partition, load Load) (*worker, error) {
-	w := &worker{partition: partition, load: load, latencies: newHistogram()}
-	payload := make([]byte, load.Size)
-	for range load.Batch {
-		rand.Read(payload)
-		if err := w.batch.Append(client.Record{Payload: payload}); err != nil {
-			return nil, err
-		}
-	}
+func newWorker(ctx context.Context, channel channel, load Load) (*worker, error) {
+	w := &worker{channel: channel, load: load, latencies: newHistogram()}
 	if err := w.write(ctx, 1, time.Hour); err != nil {
 		return nil, err
 	}
@@ -49,7 +36,7 @@ func newWorker(ctx context.Context, partition *client.Partition, load Load) (*wo
 func (w *worker) write(ctx context.Context, batches int64, duration time.Duration) error {
 	start := time.Now()
 	for sent := time.Duration(0); batches > 0 && sent < duration; batches-- {
-		offset, err := w.partition.Send(ctx, &w.batch)
+		offset, err := w.channel.send(ctx)
 		if err != nil {
 			return err
 		}
@@ -64,30 +51,27 @@ func (w *worker) write(ctx context.Context, batches int64, duration time.Duratio
 
 // read reads all that has been written and not yet read.
 func (w *worker) read(ctx context.Context) error {
-	const replyFields = 64
-	request := client.PollRequest{MaxMessages: w.load.Batch, MaxBytes: int(w.load.batchBytes()) + replyFields}
 	start := time.Now()
 	for sent := time.Duration(0); w.nextRead < w.nextWrite; {
-		request.From = client.AtOffset(w.nextRead)
-		if err := w.partition.Poll(ctx, request, &w.polled); err != nil {
+		got, err := w.channel.poll(ctx, w.nextRead)
+		if err != nil {
 			return err
 		}
-		if err := w.check(w.polled.Messages); err != nil {
+		if err := w.check(got); err != nil {
 			return err
 		}
-		w.nextRead += uint64(len(w.polled.Messages))
-		sent = w.record(len(w.polled.Messages), start, sent)
+		w.nextRead += got.count
+		sent = w.record(int(got.count), start, sent)
 	}
 	return nil
 }
 
-func (w *worker) check(messages []client.Message) error {
-	n := uint64(len(messages))
-	if n == 0 || w.nextRead+n > w.nextWrite {
-		return fmt.Errorf("a read at offset %d gave %d messages, of %d written", w.nextRead, n, w.nextWrite)
+func (w *worker) check(got polled) error {
+	if got.count == 0 || w.nextRead+got.count > w.nextWrite {
+		return fmt.Errorf("a read at offset %d gave %d messages, of %d written", w.nextRead, got.count, w.nextWrite)
 	}
-	if first, last := &messages[0], &messages[n-1]; first.Offset != w.nextRead || last.Offset != w.nextRead+n-1 || len(last.Payload) != w.load.Size {
-		return fmt.Errorf("a read at offset %d gave %d messages at offsets %d to %d, the last of %d bytes", w.nextRead, n, first.Offset, last.Offset, len(last.Payload))
+	if got.first != w.nextRead || got.last != w.nextRead+got.count-1 || got.lastSize != w.load.Size {
+		return fmt.Errorf("a read at offset %d gave %d messages at offsets %d to %d, the last of %d bytes", w.nextRead, got.count, got.first, got.last, got.lastSize)
 	}
 	return nil
 }
