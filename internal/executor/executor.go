@@ -17,8 +17,10 @@ const (
 	Reconcile
 	// Build opens or creates a partition.
 	Build
-	// Sync makes a log durable.
+	// Sync makes a partition's log durable.
 	Sync
+	// SyncCatalog does so for the catalog's, so that no backlog of sends delays a login.
+	SyncCatalog
 	// Tidy writes a checkpoint or removes a partition.
 	Tidy
 	laneCount
@@ -32,7 +34,7 @@ type Executor interface {
 // workerLimits bound the threads that can be stuck in the disk, and with them
 // the descriptors that background work opens. There is at most one Handover
 // for each shard.
-var workerLimits = [laneCount]int{Handover: 2048, Reconcile: 1, Build: 4, Sync: 64, Tidy: 8}
+var workerLimits = [laneCount]int{Handover: 2048, Reconcile: 1, Build: 4, Sync: 64, SyncCatalog: 1, Tidy: 8}
 
 // Pool is the real executor. It has no goroutines while it is idle. Its queues
 // are bounded by the kernel, which has at most one task of a lane outstanding

@@ -8,7 +8,7 @@ import (
 )
 
 // heldLanes are the kinds of background work that may be delayed.
-var heldLanes = []executor.Lane{executor.Build, executor.Build, executor.Sync, executor.Tidy, executor.Reconcile, executor.Handover}
+var heldLanes = []executor.Lane{executor.Build, executor.Build, executor.Sync, executor.SyncCatalog, executor.Tidy, executor.Reconcile, executor.Handover}
 
 // disturb may bring about one of the faults that come between steps.
 func (s *simulation) disturb() {

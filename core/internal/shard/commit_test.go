@@ -184,3 +184,11 @@ func TestARefusedWriteDoesNotComeBackAfterAPowerCut(t *testing.T) {
 		n.wantStored(key, group, at(0))
 	}
 }
+
+func TestTheCatalogCommitsWhilePartitionsAwaitTheirSyncs(t *testing.T) {
+	n, key := withTopic(t)
+	n.Executor.Hold(executor.Sync)
+	waiting := n.send(key, "a")
+	n.create(key.Topic + 1)
+	n.want(unanswered, &waiting.Call)
+}

@@ -42,7 +42,11 @@ func (p *Partition) startSync() {
 	}
 	p.syncing = true
 	first := p.log.Synced() == 0
-	p.env.Executor.Go(executor.Sync, func() {
+	lane := executor.Sync
+	if p.isCatalog() {
+		lane = executor.SyncCatalog
+	}
+	p.env.Executor.Go(lane, func() {
 		err := sync.Run()
 		if err == nil && first {
 			p.leaveWitness()
