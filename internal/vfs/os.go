@@ -4,8 +4,8 @@ import (
 	"errors"
 	"io"
 	"os"
-	"sync/atomic"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
