@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"testing"
@@ -215,20 +216,24 @@ func TestABadStreamSparesItsConnection(t *testing.T) {
 // with unread bytes, and so starve the one that could finish and free it.
 func TestManyLargeSendsAtOnceAreAllAnswered(t *testing.T) {
 	c := login(t, start(t))
-	body := c.Encode(sending(strings.Repeat("x", 4<<20+1)))
+	send := *sending(strings.Repeat("x", 4<<20+1))
+	batch := send.Batch
+	send.Batch = nil
 	streams := make([]*quicgo.Stream, 40)
 	var writing sync.WaitGroup
 	defer writing.Wait()
 	for i := range streams {
 		stream, err := c.conn.OpenStreamSync(t.Context())
 		must(t, err)
-		header, head := c.Header(wire.CommandSend), make([]byte, wire.HeaderSize)
-		header.Size = uint32(wire.HeaderSize + len(body))
+		// By its number alone, a send that many others overtake is too old to judge.
+		fields := c.Encode(&wire.KeyedSend{Key: strconv.Itoa(i), Send: send})
+		header, head := c.Header(wire.CommandKeyedSend), make([]byte, wire.HeaderSize)
+		header.Size = uint32(wire.HeaderSize + len(fields) + len(batch))
 		header.Put(head)
 		streams[i] = stream
 		writing.Go(func() {
 			defer stream.Close()
-			_, _ = (&net.Buffers{head, body}).WriteTo(stream) // its reply shows a failure
+			_, _ = (&net.Buffers{head, fields, batch}).WriteTo(stream) // its reply shows a failure
 		})
 	}
 	var stored uint64
