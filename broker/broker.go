@@ -87,27 +87,6 @@ func New(settings config.Config, factories ...module.Factory) (*Broker, error) {
 	return b, nil
 }
 
-func (b *Broker) construct(factories []module.Factory) error {
-	var transports []*host.Instance
-	for _, configured := range b.config.Modules {
-		found := slices.IndexFunc(factories, func(f module.Factory) bool { return f.Kind() == configured.Kind && f.Name() == configured.Name })
-		instance, err := host.New(b.services, factories[found], configured)
-		switch {
-		case err != nil:
-			return err
-		case configured.Kind == module.KindTransport:
-			transports = append(transports, instance)
-			continue
-		case configured.Kind == module.KindAuth:
-			auth := sessions.Auth{ID: configured.ID(), Authenticator: instance.Module.(module.Authenticator)}
-			b.services.Dispatcher.Auths = append(b.services.Dispatcher.Auths, auth)
-		}
-		b.modules = append(b.modules, instance)
-	}
-	b.modules = append(b.modules, transports...)
-	return nil
-}
-
 // Start returns once the stored partitions are open and the transports listen.
 // ctx bounds only the start. After a failure, nothing is left running.
 func (b *Broker) Start(ctx context.Context) error {
@@ -159,12 +138,8 @@ func (b *Broker) start(ctx context.Context) error {
 		b.services.Logger.Warn(`no auth module keeps users, so neither root nor any other stored user can log in; add auth "builtin" {} unless you mean that`)
 	}
 	b.undo = append(b.undo, b.startUpkeep())
-	for _, instance := range b.modules {
-		b.undo = append(b.undo, instance.Stop)
-		b.awaiting.Store(new(instance.Config.ID() + " is starting"))
-		if err := instance.Start(ctx); err != nil {
-			return err
-		}
+	if err := b.startModules(ctx); err != nil {
+		return err
 	}
 	b.awaiting.Store(nil)
 	b.services.Logger.Info("started", "version", version(), "data_dir", b.config.DataDir, "shards", shards, "partitions", opened.Catalog.View().PartitionCount)

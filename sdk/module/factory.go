@@ -24,6 +24,8 @@ type Kind string
 const (
 	KindTransport Kind = "transport"
 	KindAuth      Kind = "auth"
+	KindTiering   Kind = "tiering"
+	KindCluster   Kind = "cluster"
 )
 
 // Module is the lifecycle that every kind shares.
@@ -58,6 +60,18 @@ func NewTransport[C Config](name, summary string, defaults func() C, construct f
 // arguments are those of [NewTransport].
 func NewAuth[C Config](name, summary string, defaults func() C, construct func(Host, C) (Authenticator, error)) Factory {
 	return newFactory(KindAuth, name, summary, defaults, construct)
+}
+
+// NewTiering describes an object store that sealed segments are moved to. Its
+// arguments are those of [NewTransport].
+func NewTiering[C Config](name, summary string, defaults func() C, construct func(Host, C) (ObjectStore, error)) Factory {
+	return newFactory(KindTiering, name, summary, defaults, construct)
+}
+
+// NewCluster describes a module that replicates the broker's logs. The rest of
+// that contract is internal, so only Galgo's own modules can keep it.
+func NewCluster[C Config](name, summary string, defaults func() C, construct func(Host, C) (Module, error)) Factory {
+	return newFactory(KindCluster, name, summary, defaults, construct)
 }
 
 func newFactory[C Config, M Module](kind Kind, name, summary string, defaults func() C, construct func(Host, C) (M, error)) Factory {

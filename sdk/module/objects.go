@@ -1,0 +1,39 @@
+package module
+
+import (
+	"context"
+	"errors"
+	"io"
+	"time"
+)
+
+// ObjectStore is a module of kind tiering. It only keeps objects: what to
+// upload, and when to drop it, is the broker's policy.
+//
+// A key is at most 512 bytes: names of lower-case letters, digits, dots, - and _,
+// joined by slashes. No name starts with a dot, and no key is the directory of
+// another. Methods are called concurrently, and return soon after ctx is done.
+type ObjectStore interface {
+	Module
+	// Put stores exactly size bytes of body, in place of any object at key. Once
+	// it returns nil the object is durable. Nobody ever sees a part of one.
+	Put(ctx context.Context, key string, body io.Reader, size int64) error
+	// Get returns length bytes from offset on, or fewer if the object ends
+	// first. ctx bounds the reading too. A missing object is [ErrNoObject].
+	Get(ctx context.Context, key string, offset, length int64) (io.ReadCloser, error)
+	// List returns the objects whose keys start with prefix and sort after
+	// after, in byte order. It returns fewer than limit only at the end.
+	List(ctx context.Context, prefix, after string, limit int) ([]Object, error)
+	// Delete removes an object. A missing one is no error.
+	Delete(ctx context.Context, key string) error
+}
+
+// Object is one entry of a listing.
+type Object struct {
+	Key      string
+	Size     int64
+	Modified time.Time
+}
+
+// ErrNoObject says that an [ObjectStore] has nothing at a key.
+var ErrNoObject = errors.New("no such object")
