@@ -33,6 +33,9 @@ type Command struct {
 	Login       *Login       `json:"login,omitempty"`
 	EndSessions *EndSessions `json:"end_sessions,omitempty"`
 	WriteState  *WriteState  `json:"write_state,omitempty"`
+
+	// Identify gives the cluster its id, unless it has one.
+	Identify ClusterID `json:"identify,omitempty"`
 }
 
 // Encode returns the command as the log stores it.
@@ -74,6 +77,8 @@ func (c *Command) change() func(*transaction) wire.Status {
 		return c.EndSessions.apply
 	case c.WriteState != nil:
 		return c.WriteState.apply
+	case c.Identify != "":
+		return c.Identify.apply
 	}
 	return func(*transaction) wire.Status { return c.Reject }
 }

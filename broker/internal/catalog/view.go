@@ -19,6 +19,8 @@ type View struct {
 	LastIncarnation uint64 `json:"last_incarnation"`
 	// LayoutOp is the last command that changed partitions or tombstones.
 	LayoutOp uint64 `json:"layout_op"`
+	// ClusterID is empty until something has needed it.
+	ClusterID string `json:"cluster_id,omitempty"`
 }
 
 // Stream is a named set of topics.

@@ -10,6 +10,7 @@ func (r *Plan) run(p *Partition) {
 	if r.Passive {
 		r.View = r.View.Passing()
 	}
+	r.Leading, r.Term = p.leading && p.applied.Index >= p.readyAt, p.term
 	r.Stored, r.Generation = p.state.stored(r.Consumer), 0
 	if r.Consumer.Group {
 		r.Generation = p.state.owners[r.Consumer.ID]

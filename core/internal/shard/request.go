@@ -139,6 +139,10 @@ type Plan struct {
 	// Stored and Generation are the consumer's.
 	Stored     Stored
 	Generation uint64
+	// Leading says that this replica serves, as the leader of Term. A deposed
+	// leader may believe so for a moment, but can commit nothing.
+	Leading bool
+	Term    uint64
 }
 
 func (p *Plan) parks() (bool, int) { return !p.Passive, 0 }
