@@ -38,10 +38,12 @@ import (
 
 // Broker runs once, from Start to Stop. Its methods are safe for concurrent use.
 type Broker struct {
-	config   config.Config
-	services *host.Services
-	// modules are in the order of their starts.
-	modules []*host.Instance
+	// config is that of the start. A reload does not change it.
+	config    config.Config
+	factories []module.Factory
+	services  *host.Services
+	modules   atomic.Pointer[[]*host.Instance]
+	reloads   reloads
 	// running is set once the store is open.
 	running atomic.Pointer[running]
 	// awaiting says what keeps it from being ready, and is nil while it is.
@@ -75,7 +77,7 @@ func New(settings config.Config, factories ...module.Factory) (*Broker, error) {
 	}
 	b, registry := &Broker{config: settings}, metrics.New()
 	dispatcher := &dispatch.Dispatcher{
-		Policy: new(options.Policy(settings.Topics)), Metrics: registry, Logger: logger, Node: node{b},
+		Policy: options.NewPolicy(settings.Topics), Metrics: registry, Logger: logger, Node: node{b},
 		Retention: &retention.Keeper{Logger: logger.Named("retention"), Metrics: registry},
 	}
 	b.services = &host.Services{DataDir: settings.DataDir, Logger: logger, Metrics: registry, Dispatcher: dispatcher, Frames: frames.NewServer(dispatcher)}
@@ -130,7 +132,7 @@ func (b *Broker) start(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if err := sessions.EndOrphans(opened.NewCaller(), dispatcher.Auths); err != nil {
+	if err := sessions.EndOrphans(opened.NewCaller(), &dispatcher.Auths); err != nil {
 		// Their leases will end them, and a full disk must not stop a start.
 		b.services.Logger.Warn("could not end the sessions of the last run", "error", err)
 	}

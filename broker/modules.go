@@ -2,41 +2,92 @@ package broker
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/galgo-mq/galgo/broker/internal/host"
 	"github.com/galgo-mq/galgo/broker/internal/sessions"
+	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/sdk/module"
 )
 
-func (b *Broker) construct(factories []module.Factory) error {
-	var transports []*host.Instance
-	for _, configured := range b.config.Modules {
-		found := slices.IndexFunc(factories, func(f module.Factory) bool { return f.Kind() == configured.Kind && f.Name() == configured.Name })
-		instance, err := host.New(b.services, factories[found], configured)
-		switch {
-		case err != nil:
-			return err
-		case configured.Kind == module.KindTransport:
-			transports = append(transports, instance)
-			continue
-		case configured.Kind == module.KindAuth:
-			auth := sessions.Auth{ID: configured.ID(), Authenticator: instance.Module.(module.Authenticator)}
-			b.services.Dispatcher.Auths = append(b.services.Dispatcher.Auths, auth)
-		}
-		b.modules = append(b.modules, instance)
+// instances returns the modules as they are now, in the order of their starts.
+// A reload replaces the list, and never changes one.
+func (b *Broker) instances() []*host.Instance { return *b.modules.Load() }
+
+// instanceOf returns the first instance of a kind, or nil. A reload replaces
+// only transports and auth modules, so any other may be kept.
+func (b *Broker) instanceOf(kind module.Kind) *host.Instance {
+	if found := ofKind(b.instances(), kind); len(found) > 0 {
+		return found[0]
 	}
-	b.modules = append(b.modules, transports...)
 	return nil
 }
 
+func ofKind(instances []*host.Instance, kind module.Kind) []*host.Instance {
+	return slices.DeleteFunc(slices.Clone(instances), func(i *host.Instance) bool { return i.Config.Kind != kind })
+}
+
+// startRanks puts the other kinds first, at 0.
+var startRanks = map[module.Kind]int{module.KindAuth: 1, module.KindTransport: 2}
+
+func (b *Broker) setInstances(instances []*host.Instance) {
+	slices.SortStableFunc(instances, func(x, y *host.Instance) int { return startRanks[x.Config.Kind] - startRanks[y.Config.Kind] })
+	b.modules.Store(&instances)
+}
+
+// publishAuths has logins ask the auth modules of the present list.
+func (b *Broker) publishAuths() {
+	var auths []sessions.Auth
+	for _, instance := range ofKind(b.instances(), module.KindAuth) {
+		auths = append(auths, sessions.Auth{ID: instance.Config.ID(), Authenticator: instance.Module.(module.Authenticator)})
+	}
+	b.services.Dispatcher.Auths.Set(auths)
+}
+
+func (b *Broker) construct(factories []module.Factory) error {
+	b.factories = slices.Clone(factories)
+	var instances []*host.Instance
+	for _, configured := range b.config.Modules {
+		instance, err := b.newInstance(configured)
+		if err != nil {
+			return err
+		}
+		instances = append(instances, instance)
+	}
+	b.setInstances(instances)
+	b.publishAuths()
+	return nil
+}
+
+// newInstance constructs every instance, at the start and in a reload.
+func (b *Broker) newInstance(configured config.Module) (*host.Instance, error) {
+	found := slices.IndexFunc(b.factories, func(f module.Factory) bool { return f.Kind() == configured.Kind && f.Name() == configured.Name })
+	return host.New(b.services, b.factories[found], configured)
+}
+
+// startModules leaves out the cluster module, which starts before the catalog is of use.
 func (b *Broker) startModules(ctx context.Context) error {
-	for _, instance := range b.modules {
-		b.undo = append(b.undo, instance.Stop)
+	b.undo = append(b.undo, b.stopModules)
+	for _, instance := range b.instances() {
+		if instance.Config.Kind == module.KindCluster {
+			continue
+		}
 		b.awaiting.Store(new(instance.Config.ID() + " is starting"))
 		if err := instance.Start(ctx); err != nil {
 			return err
 		}
 	}
+	b.reloads.open()
 	return nil
+}
+
+func (b *Broker) stopModules(ctx context.Context) (err error) {
+	b.reloads.close(ctx)
+	for _, instance := range slices.Backward(b.instances()) {
+		if instance.Config.Kind != module.KindCluster {
+			err = errors.Join(err, instance.Stop(ctx))
+		}
+	}
+	return err
 }

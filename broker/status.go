@@ -17,7 +17,7 @@ func (b *Broker) Status() wire.NodeStatus {
 		Version: version(), DataDir: b.config.DataDir, Problems: []string{},
 		Connections: b.services.Dispatcher.ClientCount(), Metrics: b.services.Metrics.Values(),
 	}
-	for _, instance := range b.modules {
+	for _, instance := range b.instances() {
 		status.Modules = append(status.Modules, instance.Status())
 	}
 	if run := b.running.Load(); run != nil {
@@ -58,7 +58,7 @@ type node struct{ *Broker }
 func (node) Version() string { return version() }
 
 func (n node) Port(scheme string) uint16 {
-	for _, instance := range n.modules {
+	for _, instance := range n.instances() {
 		if port := instance.Port(scheme); port != 0 {
 			return port
 		}

@@ -20,6 +20,13 @@ func (c *Client) Status(ctx context.Context) (status wire.NodeStatus, err error)
 	return status, err
 }
 
+// Reload makes the node that the client is connected to read its settings again.
+// What it could not apply is in the report's Errors, not in err.
+func (c *Client) Reload(ctx context.Context) (report wire.ReloadReport, err error) {
+	err = c.run(ctx, command{action: "reload", code: wire.CommandReload, reply: &report})
+	return report, err
+}
+
 // Stats gives figures of the node's process, its machine and what it stores.
 func (c *Client) Stats(ctx context.Context) (stats wire.Stats, err error) {
 	err = c.run(ctx, command{action: "get stats", code: wire.CommandStats, reply: &stats})

@@ -74,6 +74,7 @@ const (
 	CommandGroupLag                               // LagQuery; GroupLag
 	CommandResetGroup                             // ResetGroup; GroupLag, as it is afterwards
 	CommandKeyedSend                              // KeyedSend; Sent
+	CommandReload                                 // no body; ReloadReport
 )
 
 // Operation is the header byte that names a write. Every other command shares

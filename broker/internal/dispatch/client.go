@@ -20,8 +20,8 @@ const (
 
 // Origin is where a client comes from.
 type Origin struct {
-	// Transport is the name of the module that brought it.
-	Transport string
+	// Transport is the name of the module that brought it, and Instance the id of its instance.
+	Transport, Instance string
 	module.Peer
 	// Credential, unless nil, replaces whatever the client logs in with.
 	Credential *module.Credential

@@ -10,6 +10,7 @@
 package dispatch
 
 import (
+	"context"
 	"errors"
 	"maps"
 	"slices"
@@ -36,12 +37,15 @@ type Node interface {
 	Stats(*wire.Stats)
 	// Snapshot returns a diagnostic ZIP file.
 	Snapshot(*wire.Snapshot) ([]byte, error)
+	// Reload reads the settings again and applies them, for a client of the
+	// module instance via. ctx ends when that begins to stop.
+	Reload(ctx context.Context, via string) (wire.ReloadReport, error)
 }
 
 // Dispatcher serves all of a broker's clients. Its fields are set before the first.
 type Dispatcher struct {
 	Store     *store.Store
-	Auths     sessions.Auths
+	Auths     sessions.Chain
 	Policy    *options.Policy
 	Groups    *groups.Coordinator
 	Retention *retention.Keeper

@@ -14,6 +14,15 @@ func status(r *Request) error {
 	return r.respond(new(r.client.Node.Status()))
 }
 
+func reload(r *Request) error {
+	r.yield()
+	report, err := r.client.Node.Reload(r.life, r.client.origin.Instance)
+	if err != nil {
+		return err
+	}
+	return r.respond(&report)
+}
+
 func snapshot(r *Request, body *wire.Snapshot) error {
 	r.yield()
 	archive, err := r.client.Node.Snapshot(body)

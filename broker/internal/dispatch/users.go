@@ -8,7 +8,9 @@ import (
 
 // users returns the module that keeps them. Calling it may wait.
 func (r *Request) users() (module.UserManager, error) {
-	r.yield()
+	if r.yield(); r.client.Auths.Suspended() {
+		return nil, wire.StatusNotAccepted
+	}
 	if users, _ := r.client.Auths.UserManager(); users != nil {
 		return users, nil
 	}

@@ -24,7 +24,7 @@ func withGroup(t *testing.T) (*store.Caller, catalog.GroupTarget) {
 	}
 	t.Cleanup(opened.Close)
 	caller := opened.NewCaller()
-	values, err := (&options.Policy{SegmentSize: 1 << 30, MaxTopicSize: config.Unlimited}).Create(wire.ScopeTopic, nil)
+	values, err := options.NewPolicy(config.Topics{SegmentSize: 1 << 30, MaxTopicSize: config.Unlimited}).Create(wire.ScopeTopic, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -50,7 +50,7 @@ func interruptReset(t *testing.T, caller *store.Caller, target catalog.GroupTarg
 	t.Helper()
 	places := []catalog.Place{{Incarnation: target.TopicIncarnation, Next: next}}
 	commit(t, caller, catalog.Command{BeginReset: &catalog.BeginReset{GroupTarget: target, Places: places}})
-	groups.New(caller.Catalog, &options.Policy{}, metrics.New()).Tend(caller)
+	groups.New(caller.Catalog, options.NewPolicy(config.Topics{}), metrics.New()).Tend(caller)
 
 	topic, group, _ := caller.Catalog.View().FindGroup(target)
 	if group.Reset != nil {

@@ -26,7 +26,7 @@ func (i *Instance) connect(peer module.Peer, credential *module.Credential) (*co
 	if i.stopping.Err() != nil {
 		return nil, errStopped
 	}
-	link, err := i.services.Frames.Connect(dispatch.Origin{Transport: i.Config.Name, Peer: peer, Credential: credential})
+	link, err := i.services.Frames.Connect(dispatch.Origin{Transport: i.Config.Name, Instance: i.Config.ID(), Peer: peer, Credential: credential})
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ package options
 import (
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/sdk/wire"
@@ -40,8 +41,21 @@ func (v Values) With(patch Values) Values {
 	return merged
 }
 
-// Policy is the operator's say in options.
-type Policy config.Topics
+// Policy is the operator's say in options. It is safe for concurrent use.
+type Policy struct{ topics atomic.Pointer[config.Topics] }
+
+// NewPolicy returns the policy of a `topics` block.
+func NewPolicy(topics config.Topics) *Policy {
+	p := new(Policy)
+	p.Set(topics)
+	return p
+}
+
+// Set replaces the policy, from the next request on.
+func (p *Policy) Set(topics config.Topics) { p.topics.Store(&topics) }
+
+// Topics returns the block that is in effect, which must not be changed.
+func (p *Policy) Topics() *config.Topics { return p.topics.Load() }
 
 // SyncsSends says whether a topic's sends wait for the disk.
 func (p *Policy) SyncsSends(v Values) bool { return p.syncs(v[durability]) }
@@ -49,7 +63,9 @@ func (p *Policy) SyncsSends(v Values) bool { return p.syncs(v[durability]) }
 // SyncsOffsets says whether a topic's stored offsets wait for the disk.
 func (p *Policy) SyncsOffsets(v Values) bool { return p.syncs(v[offsetDurability]) }
 
-func (p *Policy) syncs(v Value) bool { return v.Text == persisted || p.MinDurability == persisted }
+func (p *Policy) syncs(v Value) bool {
+	return v.Text == persisted || p.Topics().MinDurability == persisted
+}
 
 // Create returns all the options of a new resource, defaults included.
 func (p *Policy) Create(scope wire.Scope, given []wire.Option) (Values, error) {
@@ -66,9 +82,10 @@ func (p *Policy) Create(scope wire.Scope, given []wire.Option) (Values, error) {
 			return nil, err
 		}
 	}
+	defaults := p.Topics()
 	for _, spec := range specs[scope] {
 		if _, set := values[spec.key]; !set && spec.initial != nil {
-			values[spec.key] = spec.initial(p)
+			values[spec.key] = spec.initial(defaults)
 		}
 	}
 	return values, checkSizes(values)
@@ -112,7 +129,7 @@ func (p *Policy) Update(u *wire.Update, current Values, dialect wire.Dialect) (P
 		case spec.flags&wire.OptionResettable == 0:
 			err = wire.StatusOptionNotResettable
 		default:
-			values[key] = spec.initial(p)
+			values[key] = spec.initial(p.Topics())
 		}
 		if err != nil {
 			return Patch{}, err
@@ -145,7 +162,7 @@ func (p *Policy) Report(scope wire.Scope, values Values, dialect wire.Dialect) (
 	for _, spec := range specs[scope] {
 		value, stored := values[spec.key]
 		if !stored && spec.initial != nil {
-			value = spec.initial(p)
+			value = spec.initial(p.Topics())
 		}
 		option := wire.Option{Key: spec.key, Value: spec.encode(p.inEffect(spec.key, value))}
 		switch {
@@ -174,7 +191,7 @@ func (p *Policy) Describe(scope wire.Scope, dialect wire.Dialect) wire.OptionSpe
 		}
 		one := wire.OptionSpec{Key: spec.key, Kind: spec.kind, Flags: spec.flags, Description: spec.description}
 		if spec.initial != nil {
-			one.Default = spec.encode(p.inEffect(spec.key, spec.initial(p))).Bytes
+			one.Default = spec.encode(p.inEffect(spec.key, spec.initial(p.Topics()))).Bytes
 		}
 		described = append(described, one)
 	}

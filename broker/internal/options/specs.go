@@ -32,7 +32,7 @@ type spec struct {
 	// a field of the create request.
 	native, updateOnly bool
 	// initial is nil for an option without a default.
-	initial func(*Policy) Value
+	initial func(*config.Topics) Value
 	// parse returns the zero Value for "the default".
 	parse       func(wire.Value) (Value, error)
 	description string
@@ -52,7 +52,7 @@ func (s *spec) flagsIn(dialect wire.Dialect) wire.OptionFlags {
 
 const changeable = wire.OptionUpdatable | wire.OptionResettable
 
-func always(v Value) func(*Policy) Value { return func(*Policy) Value { return v } }
+func always(v Value) func(*config.Topics) Value { return func(*config.Topics) Value { return v } }
 
 func renaming(key string, invalid wire.Status) spec {
 	return spec{
@@ -70,27 +70,27 @@ var specs = map[wire.Scope][]spec{
 		},
 		{
 			key: messageExpiry, kind: wire.KindUint64, flags: changeable, parse: parseExpiry,
-			initial:     func(p *Policy) Value { return Value{Number: uint64(p.MessageExpiry)} },
+			initial:     func(p *config.Topics) Value { return Value{Number: uint64(p.MessageExpiry)} },
 			description: "How many microseconds a message is kept. It goes when its whole segment has expired.",
 		},
 		{
 			key: maxTopicSize, kind: wire.KindUint64, flags: changeable, parse: size(true, func(config.Size) bool { return true }),
-			initial:     func(p *Policy) Value { return Value{Number: uint64(p.MaxTopicSize)} },
+			initial:     func(p *config.Topics) Value { return Value{Number: uint64(p.MaxTopicSize)} },
 			description: "How many bytes the topic keeps, shared evenly by its partitions. The oldest segments go first.",
 		},
 		{
 			key: segmentSize, kind: wire.KindUint64, parse: size(false, config.Size.FitsSegment),
-			initial:     func(p *Policy) Value { return Value{Number: uint64(p.SegmentSize)} },
+			initial:     func(p *config.Topics) Value { return Value{Number: uint64(p.SegmentSize)} },
 			description: "The size at which a segment is sealed: a multiple of 512 from 1 MiB to 1 GiB.",
 		},
 		{
 			key: durability, kind: wire.KindText, parse: oneOf(wire.StatusInvalidOptionValue, persisted, replicated),
-			initial:     func(p *Policy) Value { return Value{Text: p.Durability} },
+			initial:     func(p *config.Topics) Value { return Value{Text: p.Durability} },
 			description: "When a send is acknowledged: persisted, once it is synced; replicated, once the operating system has it.",
 		},
 		{
 			key: offsetDurability, kind: wire.KindText, parse: oneOf(wire.StatusInvalidOptionValue, persisted, replicated),
-			initial:     func(p *Policy) Value { return Value{Text: p.ConsumerOffsetDurability} },
+			initial:     func(p *config.Topics) Value { return Value{Text: p.ConsumerOffsetDurability} },
 			description: "When a stored offset is acknowledged: persisted or replicated.",
 		},
 		{

@@ -43,7 +43,7 @@ func mayIdle(known *catalog.Catalog, session *catalog.Session) bool {
 
 // EndOrphans ends the sessions that an earlier run left and that no client can
 // come back to: those that had one connection, and those of a removed auth module.
-func EndOrphans(c *store.Caller, auths Auths) error {
+func EndOrphans(c *store.Caller, auths *Chain) error {
 	var orphans []uint64
 	for _, session := range c.Catalog.Sessions() {
 		vouched := auths.has(session.Auth) && (session.Via == "" || auths.has(session.Via))

@@ -8,7 +8,6 @@ import (
 	"crypto/subtle"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/galgo-mq/galgo/broker/internal/catalog"
@@ -17,17 +16,7 @@ import (
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
-// Auth is an instance of an auth module.
-type Auth struct {
-	ID string
-	module.Authenticator
-}
-
-// Auths are asked in order.
-type Auths []Auth
-
-// Identify returns the login that a credential earns, but for its client and secret.
-func (auths Auths) Identify(ctx context.Context, known *catalog.Catalog, credential module.Credential) (catalog.Login, error) {
+func (l *lineup) identify(ctx context.Context, known *catalog.Catalog, credential module.Credential) (catalog.Login, error) {
 	login := catalog.Login{CheckedAt: known.Position()}
 	if credential.Kind == module.CredentialTicket {
 		ticket, err := findTicket(known, credential.Secret)
@@ -36,14 +25,14 @@ func (auths Auths) Identify(ctx context.Context, known *catalog.Catalog, credent
 		}
 		return login, err
 	}
-	principal, auth, err := auths.ask(ctx, credential)
+	principal, auth, err := l.ask(ctx, credential)
 	if !principal.ExpiresAt.IsZero() {
 		login.Until = uint64(max(principal.ExpiresAt.UnixMicro(), 1))
 		login.Limit = login.Until
 	}
 	if err == nil && principal.ActAs != "" {
 		login.Via = auth
-		principal, auth, err = auths.actAs(ctx, principal)
+		principal, auth, err = l.actAs(ctx, principal)
 	}
 	if err == nil && hasExpired(login.Term) {
 		err = module.ErrBadCredential
@@ -53,8 +42,8 @@ func (auths Auths) Identify(ctx context.Context, known *catalog.Catalog, credent
 }
 
 // actAs returns the user that a module says the holder of a credential is.
-func (auths Auths) actAs(ctx context.Context, holder module.Principal) (module.Principal, string, error) {
-	user, auth, err := auths.ask(ctx, module.Credential{Kind: module.CredentialOperator, Username: holder.ActAs})
+func (l *lineup) actAs(ctx context.Context, holder module.Principal) (module.Principal, string, error) {
+	user, auth, err := l.ask(ctx, module.Credential{Kind: module.CredentialOperator, Username: holder.ActAs})
 	switch {
 	case errors.Is(err, module.ErrBadCredential), err == nil && user.ActAs != "":
 		err = fmt.Errorf("%w: it stands for %q, and no auth module has such an active user", module.ErrBadCredential, holder.ActAs)
@@ -66,12 +55,8 @@ func (auths Auths) actAs(ctx context.Context, holder module.Principal) (module.P
 
 const rootID = 0
 
-func (auths Auths) has(id string) bool {
-	return slices.ContainsFunc(auths, func(auth Auth) bool { return auth.ID == id })
-}
-
-func (auths Auths) ask(ctx context.Context, credential module.Credential) (module.Principal, string, error) {
-	for _, auth := range auths {
+func (l *lineup) ask(ctx context.Context, credential module.Credential) (module.Principal, string, error) {
+	for _, auth := range l.auths {
 		if principal, err := auth.Authenticate(ctx, credential); !errors.Is(err, module.ErrNotMine) {
 			return principal, auth.ID, err
 		}
@@ -83,21 +68,11 @@ func hasExpired(term catalog.Term) bool {
 	return term.Until != 0 && term.Until <= uint64(time.Now().UnixMicro())
 }
 
-// UserManager returns the first instance that keeps users, or nil.
-func (auths Auths) UserManager() (module.UserManager, string) {
-	for _, auth := range auths {
-		if users, keeps := auth.Authenticator.(module.UserManager); keeps {
-			return users, auth.ID
-		}
-	}
-	return nil, ""
-}
-
 // maxLoginAttempts bounds how often revocations may overtake one login.
 const maxLoginAttempts = 4
 
 // Login opens a session. With no bind secret, it is to end with its connection.
-func (auths Auths) Login(ctx context.Context, c *store.Caller, credential module.Credential, client wire.ClientID, secret *wire.BindSecret) (*catalog.Session, error) {
+func (auths *Chain) Login(ctx context.Context, c *store.Caller, credential module.Credential, client wire.ClientID, secret *wire.BindSecret) (*catalog.Session, error) {
 	return auths.open(ctx, c, credential, func(login *catalog.Login) {
 		if login.Client = client[:]; secret != nil {
 			login.SecretHash = hash(secret)
@@ -105,7 +80,7 @@ func (auths Auths) Login(ctx context.Context, c *store.Caller, credential module
 	})
 }
 
-func (auths Auths) open(ctx context.Context, c *store.Caller, credential module.Credential, complete func(*catalog.Login)) (*catalog.Session, error) {
+func (auths *Chain) open(ctx context.Context, c *store.Caller, credential module.Credential, complete func(*catalog.Login)) (*catalog.Session, error) {
 	for range maxLoginAttempts {
 		login, err := auths.Identify(ctx, c.Catalog, credential)
 		if err != nil {

@@ -16,7 +16,7 @@ import (
 
 // NewTicket returns a secret that stands for a credential's holder. It is the
 // client id and bind secret of a session, so the catalog has only its hash.
-func (auths Auths) NewTicket(ctx context.Context, c *store.Caller, credential module.Credential, lifetime time.Duration) (module.Secret, time.Time, error) {
+func (auths *Chain) NewTicket(ctx context.Context, c *store.Caller, credential module.Credential, lifetime time.Duration) (module.Secret, time.Time, error) {
 	var client wire.ClientID
 	var secret wire.BindSecret
 	rand.Read(client[:])

@@ -1,0 +1,80 @@
+package sessions
+
+import (
+	"context"
+	"slices"
+	"sync/atomic"
+
+	"github.com/galgo-mq/galgo/broker/internal/catalog"
+	"github.com/galgo-mq/galgo/sdk/module"
+	"github.com/galgo-mq/galgo/sdk/wire"
+)
+
+// Auth is an instance of an auth module.
+type Auth struct {
+	ID string
+	module.Authenticator
+}
+
+// Chain is the auth modules that are asked, in order. Set comes before any other
+// use. One goroutine at a time may change it, while others log in.
+type Chain struct {
+	current atomic.Pointer[lineup]
+}
+
+// lineup is the modules between two changes.
+type lineup struct {
+	auths []Auth
+	// resumed, unless nil, says that some may be stopped, and is closed when that is over.
+	resumed chan struct{}
+}
+
+// Set replaces the modules, and lets the logins that waited go on.
+func (auths *Chain) Set(modules []Auth) {
+	if old := auths.current.Swap(&lineup{auths: modules}); old != nil && old.resumed != nil {
+		close(old.resumed)
+	}
+}
+
+// Suspend makes logins wait for the next Set.
+func (auths *Chain) Suspend() {
+	if old := auths.current.Load(); old.resumed == nil {
+		auths.current.Store(&lineup{auths: old.auths, resumed: make(chan struct{})})
+	}
+}
+
+// Suspended says whether some of the modules may be stopped.
+func (auths *Chain) Suspended() bool { return auths.current.Load().resumed != nil }
+
+// Identify returns the login that a credential earns, but for its client and secret.
+func (auths *Chain) Identify(ctx context.Context, known *catalog.Catalog, credential module.Credential) (catalog.Login, error) {
+	for {
+		asked := auths.current.Load()
+		if asked.resumed != nil && credential.Kind != module.CredentialTicket {
+			select {
+			case <-asked.resumed:
+				continue
+			case <-ctx.Done():
+				return catalog.Login{}, wire.StatusNotAccepted
+			}
+		}
+		// A module that was stopped meanwhile may have said anything, "not mine" included.
+		if login, err := asked.identify(ctx, known, credential); auths.current.Load() == asked {
+			return login, err
+		}
+	}
+}
+
+// UserManager returns the first instance that keeps users, or nil.
+func (auths *Chain) UserManager() (module.UserManager, string) {
+	for _, auth := range auths.current.Load().auths {
+		if users, keeps := auth.Authenticator.(module.UserManager); keeps {
+			return users, auth.ID
+		}
+	}
+	return nil, ""
+}
+
+func (auths *Chain) has(id string) bool {
+	return slices.ContainsFunc(auths.current.Load().auths, func(auth Auth) bool { return auth.ID == id })
+}
