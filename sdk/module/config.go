@@ -6,10 +6,13 @@ package module
 //
 // A field is a setting if it has a `setting:"key"` tag, and its `help` tag
 // says what it does. It may be a string, a [Secret], a bool, a number, a
-// time.Duration, a slice of strings, an encoding.TextUnmarshaler, or a struct
-// (or pointer to one, if optional) for a nested block. An `env:"NAME"` tag names
-// one more variable that sets it. Keys are lower-case words joined by
-// underscores; "user" and "plugin" are the broker's.
+// time.Duration, a slice of strings, a type with both MarshalText and
+// UnmarshalText, or a struct (or pointer to one, if optional) for a nested
+// block. A map from strings to structs is a block that is repeated with labels,
+// and a map from strings to single values is written { name = value }.
+//
+// An `env:"NAME"` tag names one more variable that sets the field. Keys are
+// lower-case words joined by underscores; "user" and "plugin" are the broker's.
 type Config interface {
 	// Validate checks the settings and does no I/O. Return a [SettingError]
 	// to have the mistake shown with its place in the file, and join several
