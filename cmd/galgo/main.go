@@ -13,9 +13,16 @@ import (
 	ws "github.com/galgo-mq/galgo/plugins/transport-ws"
 )
 
+// `galgo build` reads the standard modules from this list, so each stands on a
+// line of its own, with its name.
 func main() {
 	os.Exit(cli.Run(os.Args[1:],
-		tcp.Factory(), quic.Factory(), ws.Factory(), httpapi.Factory(),
-		auth.Builtin(), auth.JWT(), auth.MTLS(),
+		tcp.Factory(),     // transport.tcp
+		quic.Factory(),    // transport.quic
+		ws.Factory(),      // transport.ws
+		httpapi.Factory(), // transport.http
+		auth.Builtin(),    // auth.builtin
+		auth.JWT(),        // auth.jwt
+		auth.MTLS(),       // auth.mtls
 	))
 }
