@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -39,6 +40,7 @@ type Instance struct {
 	services *Services
 	logger   hclog.Logger
 	state    state
+	begun    atomic.Bool
 	// links counts the connections being served, so that none outlasts Stop.
 	links    sync.WaitGroup
 	stopping context.Context
@@ -68,6 +70,7 @@ func New(services *Services, factory module.Factory, configured config.Module) (
 
 // Start starts the module.
 func (i *Instance) Start(ctx context.Context) error {
+	i.begun.Store(true)
 	if i.Config.User != "" {
 		if _, err := i.identify(ctx, i.operator()); err != nil {
 			// The user may be created later, and only a running broker can do that.
@@ -80,9 +83,12 @@ func (i *Instance) Start(ctx context.Context) error {
 	return nil
 }
 
-// Stop stops the module, and ends any streams that it left.
-func (i *Instance) Stop(ctx context.Context) error {
-	err := i.Module.Stop(ctx)
+// Stop stops the module, and ends any streams that it left. A module is told
+// once, and only if it was asked to start.
+func (i *Instance) Stop(ctx context.Context) (err error) {
+	if i.begun.Swap(false) {
+		err = i.Module.Stop(ctx)
+	}
 	i.mu.Lock()
 	i.stop()
 	i.listeners = nil
