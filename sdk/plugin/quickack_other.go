@@ -1,0 +1,7 @@
+//go:build !linux
+
+package plugin
+
+import "net"
+
+func quickAcknowledger(net.Conn) func() { return func() {} }
