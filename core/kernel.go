@@ -40,7 +40,9 @@ type Config struct {
 	// Descriptors bounds the open segment files. It should be well above the
 	// cache's capacity, or cached files crowd out the active ones.
 	Descriptors int
-	Logger      hclog.Logger
+	// MaxSegmentSize, unless 0, seals any log's segments that early.
+	MaxSegmentSize int64
+	Logger         hclog.Logger
 
 	Catalog Catalog
 	// Forget is told of tombstones whose data is gone, about once a second until
@@ -75,6 +77,8 @@ func Open(config Config) (*Kernel, error) {
 		Catalog:    config.Catalog,
 		Replicator: config.Replicator,
 		Space:      shard.Space{FS: config.FS, Dir: config.Dir},
+
+		MaxSegmentSize: config.MaxSegmentSize,
 	}
 	k := &Kernel{env: env, lock: lock, router: router.New(config.Shards)}
 	for range config.Shards + 1 {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"math"
+	"slices"
 
 	"github.com/galgo-mq/galgo/internal/vfs"
 )
@@ -14,8 +15,9 @@ type Inspection struct {
 	Dir string
 	// Witness is the log's, if it has a place for one.
 	Witness Witness
-	// CheckState fails if a checkpoint's sections cannot be read.
-	CheckState func([]Section) error
+	// CheckState returns the remote segments in a checkpoint's sections, or
+	// fails if those cannot be read.
+	CheckState func([]Section) ([]Remote, error)
 	// StateFrom returns the sections of a log that has given up its messages
 	// below start, and knows nothing else.
 	StateFrom func(start uint64) []Section
@@ -39,6 +41,8 @@ type Audit struct {
 	// Next is the offset after the last message.
 	Next     uint64
 	Findings []Finding
+	// Remote is the remote segments that the checkpoint lists, which are not read.
+	Remote []Remote
 	// Unrepairable, unless empty, says why Repair cannot help.
 	Unrepairable string
 	// RollsBack says that a command is lost, and that Repair gives up every later one.
@@ -52,6 +56,10 @@ type Audit struct {
 	wrongIndexes   []uint64
 	checkpointLost bool
 	restart        Checkpoint
+	// replaced is the last damaged segment that has a remote copy, and evicted
+	// the checkpoint that gives up the files as far as that.
+	replaced uint64
+	evicted  Checkpoint
 	// lost is the witness of a log that is gone. Repair then only starts afresh.
 	lost Witness
 }
@@ -115,8 +123,8 @@ func (a *auditor) prepare() error {
 	case err != nil && !damaged:
 		return err
 	case err == nil:
-		if err := a.CheckState(checkpoint.State); err != nil {
-			damage, checkpoint = checkpointDamage(a.Dir, err), Checkpoint{}
+		if a.Remote, err = a.CheckState(checkpoint.State); err != nil {
+			damage, checkpoint, a.Remote = checkpointDamage(a.Dir, err), Checkpoint{}, nil
 		}
 	}
 	t, err := findTail(a.FS, a.Dir, checkpoint)
@@ -185,11 +193,11 @@ func (a *auditor) auditCovered(i int) error {
 	f := (&directory{store: &Store{FS: a.FS}, path: a.Dir}).newFile(checkpoint.Segments[i])
 	var sound bool
 	a.unmet, sound = f.readIndex(checkpoint.segmentEnd(i).Pos)
-	holes := len(a.holes)
+	holes, replaced := len(a.holes), a.replaced
 	if err := a.scanner.scanCovered(i); err != nil {
 		return err
 	}
-	wrong := sound && len(a.unmet) > 0 && len(a.holes) == holes
+	wrong := sound && len(a.unmet) > 0 && len(a.holes) == holes && a.replaced == replaced
 	if a.unmet = nil; sound && !wrong {
 		return nil
 	}
@@ -249,6 +257,9 @@ func (a *auditor) damaged(h hole) error {
 	}
 	found := a.findingAt(h)
 	switch {
+	case covered && a.replaceByCopy(h.first):
+		found.Repair = repairByCopy
+		return a.report(found)
 	case a.Commands && covered:
 		found.Repair = repairCoveredCommands
 	case a.Commands:
@@ -271,6 +282,16 @@ func (a *auditor) damaged(h hole) error {
 	}
 	a.giveUp(h)
 	return a.report(found)
+}
+
+// replaceByCopy plans to give up a segment's file, and those before it, if it has a remote copy.
+func (a *auditor) replaceByCopy(first uint64) bool {
+	if !slices.ContainsFunc(a.Remote, func(r Remote) bool { return r.After.Index+1 == first }) {
+		return false
+	}
+	a.replaced, a.evicted = first, a.scanner.checkpoint
+	a.evicted.Segments = slices.DeleteFunc(slices.Clone(a.evicted.Segments), func(after Mark) bool { return after.Index < first })
+	return true
 }
 
 func (a *auditor) stray(first uint64, pos, end int64) error {

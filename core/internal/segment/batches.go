@@ -83,7 +83,7 @@ func (b *Batches) hold(f *file) bool {
 	if n := len(b.held); n > 0 && b.held[n-1] == f {
 		return true
 	}
-	if len(b.held) == maxHeldFiles || f.dir.store.Scarce() {
+	if f.isRemote() || len(b.held) == maxHeldFiles || f.dir.store.Scarce() {
 		return false
 	}
 	f.retain()

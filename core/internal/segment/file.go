@@ -28,6 +28,8 @@ type file struct {
 	after    Mark
 	cacheKey uint64
 	gone     atomic.Bool
+	// object is set in place of dir for a remote segment, whose handle has no descriptor.
+	object string
 
 	mu     sync.Mutex
 	refs   int
@@ -66,7 +68,15 @@ func parseSegmentName(name, suffix string) (first uint64, ok bool) {
 }
 
 func (f *file) first() uint64 { return f.after.Index + 1 }
-func (f *file) path() string  { return segmentPath(f.dir.path, f.first(), logSuffix) }
+
+func (f *file) isRemote() bool { return f.dir == nil }
+
+func (f *file) path() string {
+	if f.isRemote() {
+		return "object " + f.object
+	}
+	return segmentPath(f.dir.path, f.first(), logSuffix)
+}
 
 // acquire returns the open segment with one more reference to it.
 func (f *file) acquire() (*handle, error) {

@@ -32,6 +32,8 @@ const (
 
 	repairUnknownEnd = ". If the broker did not stop cleanly, later records may have been lost with them, and nothing tells how many"
 
+	repairByCopy = "gives up this file and those before it, and readers get their copies in the object store. Nothing is lost"
+
 	repairIndex = "removes the index, which the broker then rebuilds. Nothing is lost"
 
 	repairReplayAll = "removes the checkpoint, and the next start replays the whole log. That itself loses nothing"
@@ -47,5 +49,6 @@ const (
 
 func repairReplayFrom(start uint64) string {
 	return fmt.Sprintf("starts the log at offset %d, where its files begin. It gives up any earlier message that was not trimmed already, "+
-		"and the stored offsets and receipts that were last written before then: such a consumer starts over", start)
+		"and the stored offsets and receipts that were last written before then: such a consumer starts over. "+
+		"Earlier segments in an object store can no longer be read, and stay there until the topic is purged or deleted", start)
 }

@@ -39,6 +39,8 @@ type Log struct {
 	// until a checkpoint no longer lists them.
 	saved  Mark
 	doomed []*file
+	// evicted is the last record whose segment may go because it has a remote copy.
+	evicted uint64
 }
 
 type openFile struct {

@@ -2,6 +2,7 @@ package segment
 
 import (
 	"errors"
+	"io"
 
 	"github.com/galgo-mq/galgo/internal/bufpool"
 	"github.com/galgo-mq/galgo/sdk/wire"
@@ -16,6 +17,8 @@ type Query struct {
 	MaxBytes          int
 	// AtLeastOne lets the first message exceed MaxBytes.
 	AtLeastOne bool
+	// Archive supplies remote segments. Without one, they give ErrCold.
+	Archive Archive
 }
 
 // Read fills out, which must be empty. It stops before anything that it cannot
@@ -29,14 +32,17 @@ func (v View) Read(q Query, out *Batches) error {
 		return nil
 	}
 	r := reader{view: v, query: q, out: out}
-	for i := lastFileBefore(v.files, r.isBefore); i < len(v.files) && !r.done; i++ {
-		if err := r.readFile(i); err != nil && out.Count == 0 {
-			return err
-		} else if err != nil {
-			break
+	err := r.readCold()
+	for i := lastFileBefore(v.files, r.isBefore); err == nil && i < len(v.files) && !r.done; i++ {
+		// A copy stands in for a file that is damaged, or was dropped after the view was made.
+		if err = r.readFile(i); err != nil && v.copyOf(i) != nil {
+			err = r.readRemote(v.copyOf(i))
 		}
 	}
-	return nil
+	if out.Count > 0 {
+		return nil
+	}
+	return err
 }
 
 // reader is one read in progress.
@@ -66,22 +72,34 @@ func (r *reader) readFile(i int) (err error) {
 		return err
 	}
 	defer r.file.release()
-	r.window = window{source: r.handle.File, limit: r.end.Pos}
-	defer r.window.release()
-
-	startedAt := r.out.Next
-	indexPoints, err := r.seek()
-	for err == nil && !r.done && r.at.record.Offset < r.end.Offset {
-		err = r.step()
-	}
+	indexPoints, err := r.readSegment(r.handle.File)
 	if err != nil {
 		return err
 	}
-	r.at.offset = r.out.Next
-	r.file.keepResume(r.handle, startedAt, r.at)
 	sealed := i+1 < len(r.view.files)
 	r.file.dir.visited(r.file, visit{r.view.rests, sealed, sealed && r.out.Next >= r.end.Offset, indexPoints})
 	return nil
+}
+
+// readSegment reads the open segment, and returns the size of its index.
+func (r *reader) readSegment(source io.ReaderAt) (indexPoints int, err error) {
+	r.window = window{source: source, limit: r.end.Pos}
+	defer r.window.release()
+	startedAt := r.out.Next
+	indexPoints, err = r.seek()
+	for err == nil && !r.done && r.at.record.Offset < r.end.Offset {
+		err = r.step()
+	}
+	if err == nil {
+		r.at.offset = r.out.Next
+		r.file.keepResume(r.handle, startedAt, r.at)
+	}
+	return indexPoints, err
+}
+
+// isUnverified says whether a record is neither this process's own, nor vouched for by a table.
+func (r *reader) isUnverified(record *Record) bool {
+	return record.Index <= r.view.foreign && !r.file.isRemote()
 }
 
 func (r *reader) seek() (indexPoints int, err error) {
@@ -126,7 +144,7 @@ func (r *reader) step() error {
 	case wanted && r.out.Count > 0:
 		r.done = true // a reply's offsets are consecutive, so it ends at a gap
 		return nil
-	case record.Kind != KindBatch && record.Index <= r.view.foreign:
+	case record.Kind != KindBatch && r.isUnverified(&record):
 		r.file.markVerified(r.handle, &record) // joins the runs on either side
 	}
 	r.moveTo(past)
@@ -155,7 +173,7 @@ func (r *reader) passDamage() error {
 // take adds the wanted messages of a batch, as far as they fit.
 func (r *reader) take(record *Record) error {
 	pos := r.at.record.Pos
-	if record.Index <= r.view.foreign && !r.file.isVerified(r.handle, record.Index) {
+	if r.isUnverified(record) && !r.file.isVerified(r.handle, record.Index) {
 		if _, err := r.window.whole(record, pos); err != nil {
 			return err
 		}

@@ -45,6 +45,9 @@ func (a *Audit) Repair(keep func(path string) error) error {
 			return err
 		}
 	}
+	if a.replaced != 0 {
+		return a.evict(keep)
+	}
 	if !a.checkpointLost {
 		return nil
 	}
@@ -56,6 +59,17 @@ func (a *Audit) Repair(keep func(path string) error) error {
 		return err
 	}
 	return writeCheckpoint(a.disk, a.dir, &a.restart)
+}
+
+// evict saves a checkpoint without the files that remote copies replace. The
+// next start removes those.
+func (a *Audit) evict(keep func(string) error) error {
+	for _, path := range []string{segmentPath(a.dir, a.replaced, logSuffix), filepath.Join(a.dir, checkpointName)} {
+		if err := keep(path); err != nil {
+			return err
+		}
+	}
+	return writeCheckpoint(a.disk, a.dir, &a.evicted)
 }
 
 // startAfresh leaves an empty log. The witness goes last, and keeps it closed until then.

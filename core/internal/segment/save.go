@@ -35,12 +35,26 @@ func (l *Log) SaveDue(applied Mark, start uint64) bool {
 	return rolledEnough || files[1].after.Offset <= start
 }
 
+// Evict has the next checkpoint give up the files that end at or before a
+// record. The applied state must list a remote copy of each.
+func (l *Log) Evict(upTo uint64) { l.evicted = max(l.evicted, upTo) }
+
+// Evicting says whether files wait for a checkpoint to go.
+func (l *Log) Evicting() bool { return len(l.doomed) > 0 || l.countEvicted(l.files) > 0 }
+
+func (l *Log) countEvicted(files []*file) int {
+	if l.evicted == 0 {
+		return 0
+	}
+	return lastFileBefore(files, func(p Point) bool { return p.Index <= l.evicted })
+}
+
 // BeginSave prepares a checkpoint of the state at an applied mark, without the
-// sealed segments that hold nothing from start on. It may run only once the
-// log is synced that far, and one at a time.
+// sealed segments that are evicted or hold nothing from start on. It may run
+// only once the log is synced that far, and one at a time.
 func (l *Log) BeginSave(applied Mark, start uint64, state []Section) *Save {
 	files := l.filesUpTo(applied)
-	trimmed := countTrimmed(files, start)
+	trimmed := max(countTrimmed(files, start), l.countEvicted(files))
 	if trimmed > 0 {
 		l.doomed = append(l.doomed, files[:trimmed]...)
 		l.files, files = slices.Clone(l.files[trimmed:]), files[trimmed:]

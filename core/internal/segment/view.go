@@ -13,6 +13,7 @@ import (
 // descriptor, and may be read from any goroutine.
 type View struct {
 	files   []*file
+	remote  []Remote
 	end     Mark
 	foreign uint64
 	rests   uint64
@@ -51,8 +52,25 @@ func lastFileBefore(files []*file, before func(Point) bool) int {
 }
 
 // Extent returns the number of segments that hold the messages from start on,
-// and the size of their batches.
+// and the size of their batches, wherever they are.
 func (v View) Extent(start uint64) (segments int, bytes uint64) {
+	segments, bytes = v.LocalExtent(start)
+	cold := v.cold()
+	return segments + len(cold), bytes + bytesOf(cold)
+}
+
+// RemoteBytes returns the size of the batches that have a remote copy.
+func (v View) RemoteBytes() uint64 { return bytesOf(v.remote) }
+
+func bytesOf(remote []Remote) uint64 {
+	if len(remote) == 0 {
+		return 0
+	}
+	return remote[len(remote)-1].End.Bytes - remote[0].After.Bytes
+}
+
+// LocalExtent is Extent, for the segments that have a file.
+func (v View) LocalExtent(start uint64) (segments int, bytes uint64) {
 	if len(v.files) == 0 {
 		return 0, 0
 	}

@@ -34,7 +34,7 @@ func decodeChange(record *segment.Record) (change, error) {
 	case segment.KindOwner:
 		c = ownerChange{r.U32(), r.U64()}
 	case segment.KindTiered:
-		c = readRemoteSegment(r)
+		c = remoteChange{segment.ReadRemote(r)}
 	default:
 		c = noChange{}
 	}
@@ -94,7 +94,7 @@ func (c trimChange) encode() []byte {
 
 func (c trimChange) apply(s *state) {
 	s.start = max(s.start, c.below)
-	for len(s.remote) > 0 && s.remote[0].nextOffset <= s.start {
+	for len(s.remote) > 0 && s.remote[0].End.Offset <= s.start {
 		s.remote = s.remote[1:]
 	}
 }
@@ -124,38 +124,6 @@ func (c ownerChange) apply(s *state) {
 		s.owners = map[uint32]uint64{}
 	}
 	s.owners[c.group] = c.generation
-}
-
-// remoteSegment is a sealed segment that an object store also holds.
-type remoteSegment struct {
-	firstIndex, lastIndex   uint64
-	firstOffset, nextOffset uint64
-	lastTime, size          uint64
-	object                  string
-}
-
-const remoteSegmentSize = 6*8 + 4
-
-func (remoteSegment) kind() segment.Kind { return segment.KindTiered }
-
-func (c remoteSegment) encode() []byte {
-	var w fields.Writer
-	for _, field := range []uint64{c.firstIndex, c.lastIndex, c.firstOffset, c.nextOffset, c.lastTime, c.size} {
-		w.U64(field)
-	}
-	w.Bytes([]byte(c.object))
-	return w
-}
-
-func readRemoteSegment(r *fields.Reader) remoteSegment {
-	return remoteSegment{r.U64(), r.U64(), r.U64(), r.U64(), r.U64(), r.U64(), string(r.Bytes())}
-}
-
-// apply ignores a segment that two leaders both uploaded, or that was trimmed meanwhile.
-func (c remoteSegment) apply(s *state) {
-	if n := len(s.remote); c.nextOffset > s.start && (n == 0 || c.firstIndex > s.remote[n-1].lastIndex) {
-		s.remote = append(s.remote, c)
-	}
 }
 
 // membershipChange is the log's replicas, in the replicator's own encoding.

@@ -74,12 +74,12 @@ func (p *Partition) syncDone(err error) {
 
 func (p *Partition) saveWanted() bool {
 	switch {
-	case p.log.Saved() == p.applied.Index:
+	case p.log.Saved() == p.applied.Index && !p.log.Evicting():
 		return false
 	case p.saveFailed && (p.shard.stopped || p.shard.ticks < p.saveFailedAt+saveRetryTicks):
 		return false
 	}
-	return p.shard.stopped || p.idle() || p.saveFailed || p.log.SaveDue(p.applied, p.state.start)
+	return p.shard.stopped || p.idle() || p.saveFailed || p.log.Evicting() || p.log.SaveDue(p.applied, p.state.start)
 }
 
 func (p *Partition) startSave() {

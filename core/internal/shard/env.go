@@ -56,6 +56,8 @@ type Env struct {
 	// Replicator is nil on a single node.
 	Replicator replication.Replicator
 	Space      Space
+	// MaxSegmentSize, unless 0, seals any log's segments that early.
+	MaxSegmentSize int64
 	// CatalogChanged is called after a command is applied.
 	CatalogChanged func()
 	// Closed is called once an installed partition has let go of its files,

@@ -4,15 +4,19 @@ import "github.com/galgo-mq/galgo/core/internal/segment"
 
 // This file tells the tools that read a closed log what its bytes mean.
 
-// CheckState fails if a partition could not be opened from a checkpoint's sections.
-func CheckState(sections []segment.Section) error {
-	_, err := new(state).decode(sections)
-	return err
+// CheckState returns the remote segments in a checkpoint's sections, and fails
+// if a partition could not be opened from those.
+func CheckState(sections []segment.Section) ([]segment.Remote, error) {
+	var s state
+	_, err := s.decode(sections)
+	return s.remote, err
 }
 
 // StateFrom returns the sections of a partition that has given up its messages
 // below start, and knows nothing else.
-func StateFrom(start uint64) []segment.Section { return (&state{start: start}).encode() }
+func StateFrom(start uint64) []segment.Section {
+	return (&state{start: start, forgotten: start}).encode()
+}
 
 // Detail is one field of a record's body. It is Text unless that is empty.
 type Detail struct {
@@ -40,11 +44,11 @@ func Describe(r *segment.Record) ([]Detail, error) {
 		return []Detail{number("below", c.below)}, nil
 	case ownerChange:
 		return []Detail{number("group", uint64(c.group)), number("generation", c.generation)}, nil
-	case remoteSegment:
+	case remoteChange:
 		return []Detail{
-			number("first_index", c.firstIndex), number("last_index", c.lastIndex),
-			number("first_offset", c.firstOffset), number("next_offset", c.nextOffset),
-			number("size", c.size), {Name: "object", Text: c.object},
+			number("first_index", c.After.Index+1), number("last_index", c.End.Index),
+			number("first_offset", c.After.Offset), number("next_offset", c.End.Offset),
+			number("size", uint64(c.Size())), {Name: "object", Text: c.Object},
 		}, nil
 	}
 	return nil, err

@@ -74,6 +74,9 @@ func Open(env *Env, spec Spec, dir string, witness segment.Witness) (*Partition,
 		return nil, err
 	}
 	p := &Partition{env: env, key: spec.Key, dir: dir, witness: witness, segmentSize: spec.SegmentSize}
+	if env.MaxSegmentSize > 0 {
+		p.segmentSize = min(p.segmentSize, env.MaxSegmentSize)
+	}
 	log, recovery, err := segment.Open(env.Store, dir, replayer{p})
 	if err != nil {
 		return nil, err

@@ -6,7 +6,7 @@ func (r *Plan) run(p *Partition) {
 	if !r.Passive && !p.serves(&r.Call) {
 		return
 	}
-	r.View, r.Start, r.End = p.log.View(p.applied), p.state.start, p.applied.Offset
+	r.View, r.Start, r.End = p.view(), p.state.start, p.applied.Offset
 	if r.Passive {
 		r.View = r.View.Passing()
 	}

@@ -19,8 +19,11 @@ type state struct {
 	offsets    map[Consumer]uint64
 	owners     map[uint32]uint64
 	dedup      dedup.Slice
-	remote     []remoteSegment
 	membership []byte
+	// remote is shared with views, so it is only ever appended to or cut at its head.
+	remote []segment.Remote
+	// forgotten is the offset below which a repair lost that list.
+	forgotten uint64
 }
 
 func (s *state) stored(consumer Consumer) Stored {
@@ -37,6 +40,7 @@ const (
 	sectionRemote                // count, remote segments
 	sectionMembership            // the replicator's
 	sectionCatalog               // the catalog's snapshot, in its log only
+	sectionForgotten             // offset, after a repair only
 )
 
 func (p *Partition) encodeState() []segment.Section {
@@ -61,9 +65,9 @@ func (s *state) encode() []segment.Section {
 	}
 	remote.Count(len(s.remote))
 	for _, copied := range s.remote {
-		remote.Raw(copied.encode())
+		copied.Write(&remote)
 	}
-	return []segment.Section{
+	sections := []segment.Section{
 		{Tag: sectionStart, Bytes: start},
 		{Tag: sectionOffsets, Bytes: offsets},
 		{Tag: sectionOwners, Bytes: owners},
@@ -71,6 +75,12 @@ func (s *state) encode() []segment.Section {
 		{Tag: sectionRemote, Bytes: remote},
 		{Tag: sectionMembership, Bytes: s.membership},
 	}
+	if s.forgotten > 0 {
+		var forgotten fields.Writer
+		forgotten.U64(s.forgotten)
+		sections = append(sections, segment.Section{Tag: sectionForgotten, Bytes: forgotten})
+	}
+	return sections
 }
 
 func compareConsumers(a, b Consumer) int {
@@ -117,9 +127,11 @@ func (s *state) decodeFields(section segment.Section) error {
 			ownerChange{r.U32(), r.U64()}.apply(s)
 		}
 	case sectionRemote:
-		for n := r.Count(remoteSegmentSize); n > 0 && !r.Failed(); n-- {
-			s.remote = append(s.remote, readRemoteSegment(r))
+		for n := r.Count(segment.RemoteSize); n > 0 && !r.Failed(); n-- {
+			s.remote = append(s.remote, segment.ReadRemote(r))
 		}
+	case sectionForgotten:
+		s.forgotten = r.U64()
 	default:
 		r.Require(false) // to skip it would lose it at the next checkpoint
 	}

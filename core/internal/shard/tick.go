@@ -75,5 +75,5 @@ func (p *Partition) tend() bool {
 	if len(p.pending) == 0 {
 		p.pending, p.inFlight = nil, nil
 	}
-	return p.log.Saved() < p.applied.Index
+	return p.log.Saved() < p.applied.Index || p.log.Evicting()
 }
