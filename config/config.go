@@ -1,4 +1,4 @@
-// Package config turns an HCL file, GALGO_* variables and flags into the
+// Package config turns HCL files, GALGO_* variables and flags into the
 // checked settings of a broker.
 //
 // [Load] reads those sources. A program that embeds a broker may write a
@@ -19,22 +19,29 @@ import (
 // zero takes its default.
 type Config struct {
 	// DataDir holds all that the broker stores. The default is "galgo-data".
-	DataDir string `setting:"data_dir"`
+	DataDir string `setting:"data_dir" help:"Holds all that the broker stores."`
+	// Node says which node of a cluster's roster this broker is.
+	Node string `setting:"node" help:"Which node of the cluster's roster this broker is."`
 	// LogLevel is trace, debug, info (the default), warn or error.
-	LogLevel string `setting:"log_level"`
-	Kernel   Kernel `setting:"kernel"`
-	Topics   Topics `setting:"topics"`
+	LogLevel string `setting:"log_level" help:"One of trace, debug, info, warn and error."`
+	Kernel   Kernel `setting:"kernel" help:"Sizes the kernel. None of it affects stored data."`
+	Topics   Topics `setting:"topics" help:"The defaults of new topics, by option key."`
 	// Modules are the instances to run, in the order of their blocks.
 	Modules []Module
+	// Resources are the stream, topic and user blocks.
+	Resources Resources
+	// Skipped is what [Sources.Offline] went without. A broker refuses a Config
+	// that has any.
+	Skipped []Skip
 	// Logger is for embedders. If nil, logs go to standard error at LogLevel.
 	Logger hclog.Logger
 }
 
 // Kernel sizes the kernel. None of it affects stored data.
 type Kernel struct {
-	Shards Shards `setting:"shards"`
+	Shards Shards `setting:"shards" help:"A shard for each usable CPU, or a number from 1 to 1024. It may change between starts."`
 	// OpenSegments is how many sealed segments stay open. The default is 1024.
-	OpenSegments int `setting:"open_segments"`
+	OpenSegments int `setting:"open_segments" help:"How many sealed segments stay open; at least 1."`
 }
 
 // Module is one instance of a module: one block of a configuration file.
@@ -45,7 +52,11 @@ type Module struct {
 	// Instance is the block's optional second label.
 	Instance string
 	// User is whose rights the clients of a transport with no login have.
-	User string `setting:"user" help:"The user whose rights clients have, if the protocol has no login."`
+	User string
+	// Plugin runs the module in a child process. Nil runs it in the broker.
+	Plugin *Plugin
+	// Tiering says how the broker uses a tiering module. Nil means the defaults.
+	Tiering *Tiering
 	// Settings are the module's own, taken as they are. Nil means its defaults.
 	Settings module.Config
 }

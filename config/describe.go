@@ -1,8 +1,10 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
-	"reflect"
+	"iter"
+	"slices"
 	"strings"
 
 	"github.com/galgo-mq/galgo/config/internal/schema"
@@ -23,52 +25,72 @@ func Describe(f module.Factory) string {
 	}
 	writeComment(&out, "", f.Summary())
 	fmt.Fprintf(&out, "%s %q {\n", f.Kind(), f.Name())
-	describeBlock(&out, entry, reflect.ValueOf(f.Defaults()), "", "  ")
+	// The plugin block is the same for every module, and the manual has it.
+	settings := slices.DeleteFunc(settingsOf(entry.blockParts()), func(s module.Setting) bool { return isPluginKey(s.Key) })
+	describeBlock(&out, f.ID(), settings, "", "  ")
 	out.WriteString("}\n")
 	return out.String()
 }
 
-// describeBlock writes the fields whose keys are prefix and one more name.
-// margin starts each line, and has a # inside a block that is commented out.
-func describeBlock(out *strings.Builder, entry available, defaults reflect.Value, prefix, margin string) {
+// describeBlock writes the settings inside the block at the key parent. margin
+// starts each line, and has a # inside a block that is commented out.
+func describeBlock(out *strings.Builder, id string, settings module.Settings, parent, margin string) {
 	commented := margin
 	if !strings.Contains(margin, "#") {
 		commented += "# "
 	}
 	gap := ""
-	for _, field := range entry.fields {
-		name, inside := strings.CutPrefix(field.Key, prefix)
-		if !inside || strings.Contains(name, ".") {
-			continue
-		}
+	for name, setting := range inside(settings, parent) {
 		out.WriteString(gap)
 		gap = "\n"
-		writeComment(out, margin, field.Help)
+		writeComment(out, margin, setting.Help)
 
 		start := commented
-		if field.Block {
-			if _, present := field.Get(defaults); present {
-				start = margin
-			}
-			fmt.Fprintf(out, "%s%s {\n", start, name)
-			describeBlock(out, entry, defaults, field.Key+".", start+"  ")
-			fmt.Fprintf(out, "%s}\n", start)
-			continue
-		}
-		writeComment(out, margin, "Variable: "+variablesOf(entry, field))
-		value, present := field.Format(defaults)
-		if present {
+		if len(setting.Default) > 0 || (setting.Type == module.TypeBlock && !setting.Optional) {
 			start = margin
 		}
-		fmt.Fprintf(out, "%s%s = %s\n", start, name, value)
+		switch entry, _ := settings.Find(setting.Key + ".*"); {
+		case setting.Type == module.TypeMap && entry.Type != module.TypeBlock:
+			fmt.Fprintf(out, "%s%s = { NAME = %s }\n", start, name, example(entry))
+		case holdsOthers(setting):
+			if setting.Type == module.TypeMap {
+				name, setting = name+` "name"`, entry
+			}
+			fmt.Fprintf(out, "%s%s {\n", start, name)
+			describeBlock(out, id, settings, setting.Key, start+"  ")
+			fmt.Fprintf(out, "%s}\n", start)
+		default:
+			writeComment(out, margin, "Variable: "+variablesOf(id, setting))
+			fmt.Fprintf(out, "%s%s = %s\n", start, name, example(setting))
+		}
 	}
 }
 
-func variablesOf(entry available, field schema.Field) string {
-	if field.Variable == "" {
-		return variableFor(entry.ID(), field)
+// inside yields the settings of the block whose description has the key parent, by name.
+func inside(settings module.Settings, parent string) iter.Seq2[string, module.Setting] {
+	return func(yield func(string, module.Setting) bool) {
+		for _, setting := range settings {
+			if parentKey(setting.Key) == parent && !yield(strings.TrimPrefix(setting.Key, parent+"."), setting) {
+				return
+			}
+		}
 	}
-	return variableFor(entry.ID(), field) + " or " + field.Variable
+}
+
+// example returns the setting's default, or else a placeholder.
+func example(setting module.Setting) string {
+	if setting.Secret && setting.Type != module.TypeList {
+		return "env(" + schema.Quote(cmp.Or(setting.Variable, "NAME")) + ")"
+	}
+	return schema.Format(setting.Type, setting.Default)
+}
+
+func variablesOf(id string, setting module.Setting) string {
+	name := variableFor(id, strings.ReplaceAll(setting.Key, "*", "name"))
+	if setting.Variable == "" {
+		return name
+	}
+	return name + " or " + setting.Variable
 }
 
 func writeComment(out *strings.Builder, margin, text string) {

@@ -3,10 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/galgo-mq/galgo/config/internal/hclfile"
 	"github.com/galgo-mq/galgo/config/internal/mistake"
@@ -15,16 +12,14 @@ import (
 
 const maxInstances = 256
 
-// fileProvider is a koanf.Provider that reads just enough of a file to tell
-// that it is too large.
+// resourceNames are the top-level blocks that `galgo apply` acts on.
+var resourceNames = []string{"stream", "topic", "user"}
+
+// fileProvider is a koanf.Provider for the file at a path.
 type fileProvider string
 
-func (path fileProvider) ReadBytes() (raw []byte, err error) {
-	file, err := os.Open(string(path))
-	if err == nil {
-		defer file.Close()
-		raw, err = io.ReadAll(io.LimitReader(file, hclfile.MaxBytes+1))
-	}
+func (path fileProvider) ReadBytes() ([]byte, error) {
+	raw, err := hclfile.Read(string(path))
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the configuration file: %w", err)
 	}
@@ -33,41 +28,48 @@ func (path fileProvider) ReadBytes() (raw []byte, err error) {
 
 func (fileProvider) Read() (map[string]any, error) { return nil, errors.ErrUnsupported }
 
-// fileParser is a koanf.Parser for HCL. It fails only if the file cannot be
-// parsed at all; other mistakes join those of the later sources.
+// fileParser is a koanf.Parser for HCL, whose mistakes join those of the other
+// sources. A later file may yet say which program a module is, so of a module's
+// block it reads only `plugin`, and leaves the rest to moduleLayer.
 type fileParser struct {
 	*loader
 	name string
+	// broken says that the file could not be parsed at all.
+	broken bool
+	blocks []moduleBlock
 }
 
-func (fileParser) Marshal(map[string]any) ([]byte, error) { return nil, errors.ErrUnsupported }
+type moduleBlock struct {
+	section *section
+	hclfile.Item
+}
 
-func (p fileParser) Unmarshal(raw []byte) (map[string]any, error) {
-	items, ok := hclfile.Parse(p.name, raw, p.env.lookup, &p.mistakes)
-	if !ok {
-		return nil, p.mistakes.Err()
-	}
+func (*fileParser) Marshal(map[string]any) ([]byte, error) { return nil, errors.ErrUnsupported }
+
+func (p *fileParser) Unmarshal(raw []byte) (map[string]any, error) {
+	items, ok := hclfile.Parse(p.name, raw, hclfile.Options{Lookup: p.env.lookup, Offline: p.src.Offline}, &p.mistakes)
+	p.broken = !ok
 	values := layer{}
 	for _, item := range items {
-		if slices.Contains(p.modules.kinds(), item.Name) {
+		switch {
+		case slices.Contains(p.modules.kinds(), item.Name):
 			p.readModule(values, item)
-		} else {
-			p.readItem(values, p.broker, "", item)
+		case slices.Contains(resourceNames, item.Name):
+			p.resources = append(p.resources, item)
+			p.root.skipMissing("", item)
+		default:
+			p.root.readItem(values.of(p.root), "", item)
 		}
 	}
 	return values.Read()
 }
 
-func (p fileParser) readModule(values layer, block hclfile.Item) {
+func (p *fileParser) readModule(values layer, block hclfile.Item) {
 	if !block.IsBlock() || len(block.Labels) < 1 || len(block.Labels) > 2 {
 		p.mistakes.Addf(block.At, `write %[1]s "MODULE" { ... }, or %[1]s "MODULE" "INSTANCE" { ... }`, block.Name)
 		return
 	}
 	instance := Module{Kind: module.Kind(block.Name), Name: block.Labels[0].Text}
-	if _, found := p.modules.find(instance.Kind, instance.Name); !found {
-		p.mistakes.Addf(block.Labels[0].At, "%w", p.modules.errUnknown(instance.Kind, instance.Name))
-		return
-	}
 	if len(block.Labels) == 2 {
 		label := block.Labels[1]
 		if !validLabel.MatchString(label.Text) {
@@ -76,67 +78,74 @@ func (p fileParser) readModule(values layer, block hclfile.Item) {
 		}
 		instance.Instance = label.Text
 	}
-	if first, taken := p.declared(instance.ID()); taken {
-		p.mistakes.Addf(block.At, `%s already has a block on line %d; for another instance, write %s %q "NAME" { ... }`,
-			instance.ID(), first.at.Line, instance.Kind, instance.Name)
+	s, known := p.declared(instance)
+	if i := slices.IndexFunc(p.blocks, func(b moduleBlock) bool { return b.section == s }); i >= 0 {
+		advice := fmt.Sprintf(`for another instance, write %s %q "NAME" { ... }`, instance.Kind, instance.Name)
+		if errSecond(instance, p.instanceList()) != nil {
+			advice = "merge the two"
+		}
+		p.mistakes.Addf(block.At, "%s already has a block on line %d; %s", instance.ID(), p.blocks[i].At.Line, advice)
 		return
 	}
-	if len(p.instances) == maxInstances {
-		p.mistakes.Addf(block.At, "there are more module blocks than the limit of %d", maxInstances)
-		return
-	}
-	s := p.declare(instance, block.At)
-	for _, item := range block.Body {
-		p.readItem(values, s, "", item)
-	}
-}
-
-// readItem reads a setting or a nested block, inside the block at the key parent.
-func (p fileParser) readItem(values layer, s *section, parent string, item hclfile.Item) {
-	key := joinKey(parent, item.Name)
-	field, found := s.fields.Find(key)
-	first, repeated := values[s.path()][key]
-	switch {
-	case !found:
-		p.reportUnknown(s, parent, item)
-	case field.Block && (!item.IsBlock() || len(item.Labels) > 0):
-		p.mistakes.Addf(item.At, "%s is a block with no label; write %[1]s { ... }", item.Name)
-	case !field.Block && item.IsBlock():
-		p.mistakes.Addf(item.At, "%s is a setting, not a block; write %[1]s = ...", item.Name)
-	case repeated:
-		p.mistakes.Addf(item.At, "%s already has a block on line %d; merge the two", item.Name, first.At.Line)
-	default:
-		p.put(values, s, field, item.Value)
-		for _, inner := range item.Body {
-			p.readItem(values, s, key, inner)
-		}
-	}
-}
-
-func (p fileParser) reportUnknown(s *section, parent string, item hclfile.Item) {
-	prefix := strings.TrimPrefix(parent+".", ".")
-	var valid []string
-	for _, field := range s.fields {
-		name, inside := strings.CutPrefix(field.Key, prefix)
-		if !inside {
-			continue
-		}
-		if block, misplaced := strings.CutSuffix(name, "."+item.Name); misplaced {
-			p.mistakes.Addf(item.At, "%s belongs inside %s { ... }", item.Name, block)
+	if !known {
+		if s = p.declare(instance, block.At); s == nil {
 			return
 		}
-		if !strings.Contains(name, ".") {
-			valid = append(valid, name)
+		s.nameAt = block.Labels[0].At
+	}
+	p.blocks = append(p.blocks, moduleBlock{s, block})
+	for _, item := range block.Body {
+		if item.Name == pluginKey && canBePlugin(instance.Kind) {
+			s.readItem(values.of(s), "", item)
 		}
 	}
-	what, where := "setting", joinKey(s.id, parent)
-	if item.IsBlock() {
-		what = "block"
+}
+
+func (p *fileParser) moduleLayer() layer {
+	values := layer{}
+	for _, block := range p.blocks {
+		for _, item := range block.Body {
+			if s := block.section; item.Name != pluginKey || !canBePlugin(s.instance.Kind) {
+				s.readItem(values.of(s), "", item)
+			}
+		}
 	}
-	if where == "" {
-		valid = append(valid, p.modules.kinds()...)
-	} else {
-		where = " in " + where
+	return values
+}
+
+// skipMissing names the values in a resource block that an offline check goes without.
+func (s *section) skipMissing(parent string, item hclfile.Item) {
+	key := joinKey(parent, item.Name)
+	for _, label := range item.Labels {
+		key = joinKey(key, label.Text)
 	}
-	p.mistakes.Addf(item.At, "unknown %s %q%s; %s", what, item.Name, where, mistake.Suggest(item.Name, valid))
+	if item.Value.Missing != "" {
+		s.skip(item.Value.At, key, item.Value.Missing)
+	}
+	for _, entry := range item.Value.Entries {
+		s.skipMissing(key, hclfile.Item{Name: entry.Name, Value: entry.Value})
+	}
+	for _, inner := range item.Body {
+		s.skipMissing(key, inner)
+	}
+}
+
+// resourceBlocks returns the resource blocks of src's files, and evaluates nothing else.
+func resourceBlocks(src Sources, mistakes *mistake.List) []hclfile.Item {
+	files, err := filesAt(src.File)
+	if err != nil {
+		mistakes.Addf(mistake.Place{}, "%w", err)
+	}
+	options := hclfile.Options{Lookup: newEnvironment(src.Environ).lookup, Only: resourceNames}
+	var blocks []hclfile.Item
+	for _, file := range files {
+		raw, err := fileProvider(file).ReadBytes()
+		if err != nil {
+			mistakes.Addf(mistake.Place{}, "%w", err)
+			continue
+		}
+		items, _ := hclfile.Parse(file, raw, options, mistakes)
+		blocks = append(blocks, items...)
+	}
+	return blocks
 }

@@ -6,9 +6,18 @@ import (
 	"github.com/galgo-mq/galgo/config/internal/schema"
 )
 
-// layer is what one source says: values by section path, then by key. It is a
-// koanf.Provider.
-type layer map[string]map[string]schema.Value
+// given is what sources say of one section, by key.
+type given map[string]schema.Value
+
+// layer is what one source says, by section path. It is a koanf.Provider.
+type layer map[string]given
+
+func (l layer) of(s *section) given {
+	if l[s.path()] == nil {
+		l[s.path()] = given{}
+	}
+	return l[s.path()]
+}
 
 func (l layer) Read() (map[string]any, error) {
 	tree := map[string]any{}

@@ -2,6 +2,8 @@ package config
 
 import (
 	"fmt"
+	"iter"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,24 +37,53 @@ func (e *environment) lookup(name string) (string, bool) {
 
 var underscores = strings.NewReplacer(".", "_", "-", "_")
 
-func variableFor(id string, field schema.Field) string {
-	return "GALGO_" + strings.ToUpper(underscores.Replace(joinKey(id, field.Key)))
+func variableFor(id, key string) string {
+	return "GALGO_" + strings.ToUpper(underscores.Replace(joinKey(id, key)))
+}
+
+// overridable returns the keys that flags and variables can set. Those inside
+// maps are listed only for the entries that given has.
+func overridable(settings module.Settings, given given) []string {
+	var keys []string
+	for _, setting := range settings {
+		if !holdsOthers(setting) && !isPluginKey(setting.Key) {
+			keys = append(keys, expand(setting.Key, settings, maps.Keys(given))...)
+		}
+	}
+	return keys
+}
+
+// expand returns the keys that pattern has, with the names in present for its stars.
+func expand(pattern string, settings module.Settings, present iter.Seq[string]) []string {
+	star := strings.LastIndex(pattern, "*") + 1
+	if star == 0 {
+		return []string{pattern}
+	}
+	var keys []string
+	for _, key := range slices.Sorted(present) {
+		if entry, _ := settings.Find(key); entry.Key == pattern[:star] {
+			keys = append(keys, key+pattern[star:])
+		}
+	}
+	return keys
 }
 
 // readVariables goes from settings to variables, never the other way, because
 // clients and orchestrators have GALGO_ variables of their own. An empty
 // variable counts as unset.
-func (l *loader) readVariables() layer {
+func (l *loader) readVariables(flags layer) layer {
 	values := layer{}
-	for _, s := range slices.Concat([]*section{l.broker}, l.instances) {
-		for _, field := range s.fields {
-			names := []string{variableFor(s.id, field)}
-			if field.Variable != "" && s.instance.Instance == "" {
-				names = []string{field.Variable, names[0]}
+	for _, s := range slices.Concat([]*section{l.root}, l.instances) {
+		present := l.given(s)
+		maps.Copy(present, flags[s.path()])
+		for _, key := range overridable(s.settings, present) {
+			names := []string{variableFor(s.id, key)}
+			if setting, _ := s.settings.Find(key); setting.Variable != "" && s.instance.Instance == "" {
+				names = []string{setting.Variable, names[0]}
 			}
 			for _, name := range names {
-				if text, _ := l.env.lookup(name); text != "" && !field.Block {
-					l.put(values, s, field, schema.Value{Form: schema.Plain, Text: text, At: mistake.Place{Source: name}})
+				if text, _ := l.env.lookup(name); text != "" {
+					s.put(values.of(s), key, schema.Value{Form: schema.Plain, Text: text, At: mistake.Place{Source: name}})
 				}
 			}
 		}
@@ -66,9 +97,11 @@ func (l *loader) readVariables() layer {
 // purpose, and to ignore it would hide that it has no effect.
 func (l *loader) reportIdleVariables() {
 	for _, entry := range l.modules {
-		for _, field := range entry.blockFields() {
-			name := variableFor(entry.ID(), field)
-			if !field.Block && l.env.values[name] != "" && !l.env.used[name] {
+		if _, runs := l.declared(Module{Kind: entry.Kind(), Name: entry.Name()}); runs {
+			continue
+		}
+		for _, key := range overridable(settingsOf(entry.blockParts()), nil) {
+			if name := variableFor(entry.ID(), key); l.env.values[name] != "" && !l.env.used[name] {
 				l.mistakes.Addf(mistake.Place{Source: name}, "%s does not run; add %s %q {} to the file, or unset the variable",
 					entry.ID(), entry.Kind(), entry.Name())
 			}
@@ -88,63 +121,83 @@ func (l *loader) readFlags(flags []string) layer {
 			continue
 		}
 		at := mistake.Place{Source: "--set " + key}
-		s, field, found := l.findSetting(key, at)
-		if !found {
-			l.mistakes.Addf(at, "unknown setting; %s", mistake.Suggest(key, l.settingKeys()))
-			continue
+		if s, inner := l.findSetting(key, at); s != nil {
+			s.putFlag(values.of(s), inner, schema.Value{Form: schema.Plain, Text: text, At: at})
 		}
-		l.put(values, s, field, schema.Value{Form: schema.Plain, Text: text, At: at})
 	}
 	return values
 }
 
-// findSetting returns the setting at key, which is SETTING, KIND.NAME.SETTING
-// or KIND.NAME.INSTANCE.SETTING. It adds the instance if that does not run yet.
-func (l *loader) findSetting(key string, at mistake.Place) (*section, schema.Field, bool) {
-	if field, found := brokerFields.Find(key); found {
-		return l.broker, field, !field.Block
+// putFlag checks the labels that key leads through, as a file's are.
+func (s *section) putFlag(into given, key string, value schema.Value) {
+	setting, _ := s.settings.Find(key)
+	pattern, names := strings.Split(setting.Key, "."), strings.Split(key, ".")
+	for i := range len(pattern) - 1 {
+		if pattern[i] == "*" && !validLabel.MatchString(names[i]) {
+			s.mistakes.Addf(value.At, "the %s name %q %s", names[i-1], names[i], labelRule)
+			return
+		}
+	}
+	s.put(into, key, value)
+}
+
+// findSetting returns the section and the key within it of a flag's key, which is
+// SETTING, KIND.NAME.SETTING or KIND.NAME.INSTANCE.SETTING. It adds the instance
+// if that does not run yet. The section is nil if the flag has no effect.
+func (l *loader) findSetting(key string, at mistake.Place) (*section, string) {
+	if setting, found := rootPart.settings.Find(key); found && !holdsOthers(setting) {
+		return l.root, key
 	}
 	kind, rest, _ := strings.Cut(key, ".")
 	name, rest, _ := strings.Cut(rest, ".")
-	instance := Module{Kind: module.Kind(kind), Name: name}
-	entry, found := l.modules.find(instance.Kind, name)
-	if !found {
-		return nil, schema.Field{}, false
+	label, below, _ := strings.Cut(rest, ".")
+	opaque := false
+	for _, try := range []struct{ instance, key string }{{"", rest}, {label, below}} {
+		instance := Module{Kind: module.Kind(kind), Name: name, Instance: try.instance}
+		s, running := l.declared(instance)
+		var settings module.Settings
+		if entry, found := l.modules.find(instance.Kind, name); running {
+			settings, opaque = s.settings, opaque || s.opaque
+		} else if found && (try.instance == "" || validLabel.MatchString(label)) {
+			settings = settingsOf(entry.blockParts())
+		}
+		setting, found := settings.Find(try.key)
+		if found && isPluginKey(try.key) {
+			l.mistakes.Addf(at, "%w", errFileOnly)
+			return nil, ""
+		}
+		if !found || holdsOthers(setting) {
+			continue
+		}
+		if !running {
+			if s = l.declare(instance, at); s != nil {
+				l.identify(s)
+			}
+		}
+		return s, try.key
 	}
-	field, found := entry.blockFields().Find(rest)
-	if !found {
-		instance.Instance, rest, _ = strings.Cut(rest, ".")
-		field, found = entry.blockFields().Find(rest)
-		found = found && validLabel.MatchString(instance.Instance)
+	if !opaque {
+		l.mistakes.Addf(at, "unknown setting; %s", mistake.Suggest(key, l.settingKeys()))
 	}
-	if !found || field.Block {
-		return nil, schema.Field{}, false
-	}
-	s, running := l.declared(instance.ID())
-	if !running {
-		s = l.declare(instance, at)
-	}
-	return s, field, true
+	return nil, ""
 }
 
 // settingKeys returns the keys to suggest for a flag.
 func (l *loader) settingKeys() []string {
 	var keys []string
-	add := func(id string, fields schema.Fields) {
-		for _, field := range fields {
-			if !field.Block {
-				keys = append(keys, joinKey(id, field.Key))
+	add := func(id string, settings module.Settings, given given) {
+		for _, key := range overridable(settings, given) {
+			if key = joinKey(id, key); !slices.Contains(keys, key) {
+				keys = append(keys, key)
 			}
 		}
 	}
-	add("", brokerFields)
+	add("", rootPart.settings, nil)
 	for _, entry := range l.modules {
-		add(entry.ID(), entry.blockFields())
+		add(entry.ID(), settingsOf(entry.blockParts()), nil)
 	}
 	for _, s := range l.instances {
-		if s.instance.Instance != "" {
-			add(s.id, s.fields)
-		}
+		add(s.id, s.settings, l.given(s))
 	}
 	return keys
 }

@@ -3,12 +3,10 @@ package config
 import (
 	"errors"
 	"fmt"
-	"reflect"
 	"regexp"
 	"slices"
 
 	"github.com/galgo-mq/galgo/config/internal/mistake"
-	"github.com/galgo-mq/galgo/config/internal/schema"
 	"github.com/galgo-mq/galgo/sdk/module"
 )
 
@@ -21,36 +19,14 @@ var validLabel = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,62}$`)
 
 const labelRule = "must be 1 to 63 lower-case letters, digits, - or _, and start with a letter or a digit"
 
-// reservedKeys belong to the broker in every module's block.
-var reservedKeys = []string{"user", "plugin"}
-
-// The broker's own settings, and those that it adds to a transport's.
-var (
-	brokerFields    = mustDescribe(reflect.ValueOf(&Config{}))
-	transportFields = mustDescribe(reflect.ValueOf(&Module{}))
-)
-
-func mustDescribe(pointer reflect.Value) schema.Fields {
-	fields, err := schema.Of(pointer)
-	if err != nil {
-		panic("config: " + err.Error())
-	}
-	return fields
-}
-
-// available is a module that this build has.
+// available is a module that this build has, or that a plugin program offers.
 type available struct {
 	module.Factory
-	fields schema.Fields
+	part
 }
 
-// blockFields returns all that the module's block may hold.
-func (a available) blockFields() schema.Fields {
-	if a.Kind() == module.KindTransport {
-		return slices.Concat(a.fields, transportFields)
-	}
-	return a.fields
-}
+// blockParts returns all that the module's block may hold.
+func (a available) blockParts() []part { return append([]part{a.part}, brokerParts(a.Kind())...) }
 
 // registry lists the available modules in the order that they were given.
 type registry []available
@@ -63,7 +39,7 @@ func newRegistry(factories []module.Factory) (registry, error) {
 	for _, factory := range factories {
 		entry, err := inspect(factory)
 		if _, taken := modules.find(factory.Kind(), factory.Name()); taken {
-			err = errors.New("two factories have this name; pass only one")
+			err = errors.New("this build has two modules with this name; leave one of them out, or rename it")
 		}
 		if err != nil {
 			mistakes.Addf(mistake.Place{}, "module %q: %w", factory.ID(), err)
@@ -78,16 +54,16 @@ func inspect(factory module.Factory) (available, error) {
 	if !validLabel.MatchString(factory.Name()) {
 		return available{}, errors.New("its name " + labelRule)
 	}
-	fields, err := schema.Of(reflect.ValueOf(factory.Defaults()))
+	settings, err := module.Describe(factory.Defaults())
 	if err != nil {
 		return available{}, err
 	}
-	for _, key := range reservedKeys {
-		if _, taken := fields.Find(key); taken {
-			return available{}, fmt.Errorf("the key %q is the broker's; give the setting another", key)
+	for _, reserved := range settingsOf(append(brokerParts(factory.Kind()), userPart, pluginPart)) {
+		if _, taken := settings.Find(reserved.Key); taken {
+			return available{}, fmt.Errorf("the key %q is the broker's; give the setting another", reserved.Key)
 		}
 	}
-	return available{Factory: factory, fields: fields}, nil
+	return available{Factory: factory, part: part{settings: settings, fresh: factory.Defaults}}, nil
 }
 
 func (r registry) find(kind module.Kind, name string) (available, bool) {
@@ -101,7 +77,7 @@ func (r registry) find(kind module.Kind, name string) (available, bool) {
 
 // kinds returns the types of block that hold a module.
 func (r registry) kinds() []string {
-	kinds := []string{string(module.KindTransport), string(module.KindAuth)}
+	kinds := []string{string(module.KindTransport), string(module.KindAuth), string(module.KindTiering), string(module.KindCluster)}
 	for _, entry := range r {
 		if kind := string(entry.Kind()); !slices.Contains(kinds, kind) {
 			kinds = append(kinds, kind)
@@ -117,6 +93,9 @@ func (r registry) errUnknown(kind module.Kind, name string) error {
 			names = append(names, entry.Name())
 		}
 	}
+	if len(names) == 0 {
+		return fmt.Errorf("this build has no %s module %q, nor any other of that kind", kind, name)
+	}
 	return fmt.Errorf("this build has no %s module %q; %s", kind, name, mistake.Suggest(name, names))
 }
 
@@ -130,6 +109,16 @@ func (r registry) implied(named []Module) []Module {
 		}
 	}
 	return implied
+}
+
+// errSecond says why instance cannot run beside others, if it cannot.
+func errSecond(instance Module, others []Module) error {
+	for _, other := range others {
+		if other.Kind == instance.Kind && (other.Kind == module.KindTiering || other.Kind == module.KindCluster) {
+			return fmt.Errorf("a broker has at most one %s module, and %s is there already", other.Kind, other.ID())
+		}
+	}
+	return nil
 }
 
 func hasKind(modules []Module, kind module.Kind) bool {

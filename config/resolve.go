@@ -15,6 +15,8 @@ import (
 var (
 	logLevels    = []string{"trace", "debug", "info", "warn", "error"}
 	durabilities = []string{persisted, replicated}
+
+	errNoAuth = fmt.Errorf("nobody could log in: name an auth module, or include auth.%s among the factories", impliedAuth)
 )
 
 // Resolve returns a complete and checked copy of c, or all its mistakes, one
@@ -22,11 +24,15 @@ var (
 // transport in Modules, every one in factories is added; with no auth module,
 // "builtin" is. The copy shares the Settings that were given.
 //
-// Resolve does no I/O, and resolving its result again changes nothing.
+// The Settings of a plugin program are left for that program to check. Resolve
+// does no I/O, and resolving its result again changes nothing.
 func (c Config) Resolve(factories ...module.Factory) (Config, error) {
 	modules, err := newRegistry(factories)
 	if err != nil {
 		return Config{}, err
+	}
+	if len(c.Skipped) > 0 {
+		return Config{}, fmt.Errorf("these settings were loaded offline, and lack %s", c.Skipped[0].Key)
 	}
 	defaults := Default()
 	c.DataDir = cmp.Or(c.DataDir, defaults.DataDir)
@@ -42,7 +48,9 @@ func (c Config) Resolve(factories ...module.Factory) (Config, error) {
 	seen := map[string]bool{}
 	for i := range c.Modules {
 		instance := &c.Modules[i]
-		if seen[instance.ID()] {
+		if err := errSecond(*instance, c.Modules[:i]); err != nil {
+			mistakes.Addf(mistake.Place{}, "%s: %w", instance.ID(), err)
+		} else if seen[instance.ID()] {
 			mistakes.Addf(mistake.Place{}, "%s is listed twice; give one of them an Instance name", instance.ID())
 		}
 		seen[instance.ID()] = true
@@ -50,12 +58,12 @@ func (c Config) Resolve(factories ...module.Factory) (Config, error) {
 			mistakes.Addf(mistake.Place{}, "%s: %w", instance.ID(), err)
 			continue
 		}
-		for _, wrong := range settingErrors(instance.Settings.Validate()) {
+		for _, wrong := range instance.check() {
 			mistakes.Addf(mistake.Place{}, "%s: %w", joinKey(instance.ID(), wrong.Key), wrong.Err)
 		}
 	}
 	if !hasKind(c.Modules, module.KindAuth) {
-		mistakes.Addf(mistake.Place{}, "nobody could log in: name an auth module, or include auth.%s among the factories", impliedAuth)
+		mistakes.Addf(mistake.Place{}, "%w", errNoAuth)
 	}
 	if err := mistakes.Err(); err != nil {
 		return Config{}, err
@@ -67,12 +75,26 @@ func (c Config) Resolve(factories ...module.Factory) (Config, error) {
 func (m *Module) complete(modules registry) error {
 	entry, found := modules.find(m.Kind, m.Name)
 	switch {
-	case !found:
+	case m.Plugin != nil && !canBePlugin(m.Kind):
+		return errNoPlugin
+	case m.isProgram() && found:
+		return errTwoModules(*m)
+	case m.isProgram() && !validLabel.MatchString(m.Name):
+		return errors.New("its name " + labelRule)
+	case !m.isProgram() && !found:
 		return modules.errUnknown(m.Kind, m.Name)
 	case m.Instance != "" && !validLabel.MatchString(m.Instance):
 		return errInstanceName(m.Instance)
 	case m.User != "" && m.Kind != module.KindTransport:
 		return errors.New("only a transport can have a user")
+	case m.Tiering != nil && m.Kind != module.KindTiering:
+		return errors.New("only a tiering module can have Tiering")
+	}
+	if m.Kind == module.KindTiering {
+		m.Tiering = m.Tiering.withDefaults()
+	}
+	if m.isProgram() {
+		return nil
 	}
 	defaults := entry.Defaults()
 	if m.Settings != nil && reflect.TypeOf(m.Settings) != reflect.TypeOf(defaults) {
@@ -82,6 +104,17 @@ func (m *Module) complete(modules registry) error {
 		m.Settings = defaults
 	}
 	return nil
+}
+
+func (m Module) check() []*module.SettingError {
+	var found []*module.SettingError
+	for _, keys := range m.brokerKeys() {
+		found = append(found, validate(keys)...)
+	}
+	if !m.isProgram() {
+		found = append(found, validate(m.Settings)...)
+	}
+	return found
 }
 
 func errInstanceName(name string) error {
@@ -103,6 +136,9 @@ func (c Config) check() []*module.SettingError {
 	} else if strings.ContainsAny(c.DataDir, "\x00\t\n\r") {
 		wrong("data_dir", fmt.Errorf(`%q has a control character; in a file, write \\ for a backslash`, c.DataDir))
 	}
+	if c.Node != "" && !validLabel.MatchString(c.Node) {
+		wrong("node", fmt.Errorf("%s, not %.40q", labelRule, c.Node))
+	}
 	oneOf("log_level", c.LogLevel, logLevels)
 	if c.Kernel.Shards < 0 || c.Kernel.Shards > maxShards {
 		wrong("kernel.shards", fmt.Errorf("%w, not %d", errShards, c.Kernel.Shards))
@@ -123,25 +159,6 @@ func (c Config) check() []*module.SettingError {
 		wrong("topics.max_topic_size", fmt.Errorf("%s is below segment_size, which is %s; change one of them", limit, segment))
 	}
 	return found
-}
-
-// settingErrors takes apart what a module's Validate returned. A mistake that
-// names no setting gets an empty key.
-func settingErrors(err error) []*module.SettingError {
-	if err == nil {
-		return nil
-	}
-	if joined, ok := err.(interface{ Unwrap() []error }); ok {
-		var all []*module.SettingError
-		for _, part := range joined.Unwrap() {
-			all = append(all, settingErrors(part)...)
-		}
-		return all
-	}
-	if wrong, ok := errors.AsType[*module.SettingError](err); ok {
-		return []*module.SettingError{wrong}
-	}
-	return []*module.SettingError{{Err: err}}
 }
 
 // joinKey puts a dot between two parts of a key, either of which may be empty.

@@ -62,7 +62,7 @@ func (valid) Validate() error { return nil }
 type (
 	mapConfig struct {
 		valid
-		Labels map[string]string `setting:"labels"`
+		Labels map[int]string `setting:"labels"`
 	}
 	userConfig struct {
 		valid
@@ -83,10 +83,10 @@ func TestFaultyFactories(t *testing.T) {
 		transport("endless", func() *endlessConfig { return &endlessConfig{} }),
 	)
 	wantLines(t, err,
-		`module "transport.tcp": two factories have this name`,
+		`module "transport.tcp": this build has two modules with this name`,
 		`module ".": its name must be`,
 		`module "transport.value": its settings must be a pointer to a struct`,
-		`module "transport.map": setting "labels" cannot have type map[string]string`,
+		`module "transport.map": setting "labels" cannot have type map[int]string`,
 		`module "transport.user": the key "user" is the broker's`,
 		`module "transport.endless": its settings nest deeper than 16`,
 	)

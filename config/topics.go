@@ -10,22 +10,24 @@ import (
 	"time"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/galgo-mq/galgo/config/internal/schema"
 )
 
 // Topics holds the defaults of new topics, by option key, and one limit. A
 // durability is "persisted" or the weaker "replicated".
 type Topics struct {
 	// Durability is that of sends. The default is "persisted".
-	Durability string `setting:"durability"`
+	Durability string `setting:"durability" help:"For topics that ask for none. \"persisted\" acknowledges a write once it is synced; \"replicated\", once the OS has it."`
 	// ConsumerOffsetDurability is that of stored offsets. The default is "replicated".
-	ConsumerOffsetDurability string `setting:"consumer_offset_durability"`
+	ConsumerOffsetDurability string `setting:"consumer_offset_durability" help:"The same for stored offsets."`
 	// MinDurability is the least that any topic gets, for both. The default is "replicated".
-	MinDurability string `setting:"min_durability"`
+	MinDurability string `setting:"min_durability" help:"The least that any topic gets, new or old, for sends and stored offsets. durability cannot be weaker."`
 	// MessageExpiry and MaxTopicSize are [Unlimited] by default.
-	MessageExpiry Expiry `setting:"message_expiry"`
-	MaxTopicSize  Size   `setting:"max_topic_size"`
+	MessageExpiry Expiry `setting:"message_expiry" help:"How long new topics keep a message, unless they ask otherwise: a duration such as \"7 days\"."`
+	MaxTopicSize  Size   `setting:"max_topic_size" help:"How much new topics keep: a size such as \"10GiB\", no less than the segment size."`
 	// SegmentSize is 1 GiB by default.
-	SegmentSize Size `setting:"segment_size"`
+	SegmentSize Size `setting:"segment_size" help:"The size of the segments of new topics: a multiple of 512 from 1MiB to 1GiB."`
 }
 
 const (
@@ -110,29 +112,12 @@ func (e Expiry) String() string {
 // MarshalText returns e as a file spells it.
 func (e Expiry) MarshalText() ([]byte, error) { return []byte(e.String()), nil }
 
-const (
-	second    = 1e6
-	day       = 86400 * second
-	maxExpiry = math.MaxUint32 * second
-)
-
-var (
-	expiryTerm  = regexp.MustCompile(`^(\d+(?:\.\d+)?) *([a-zµ]+) *`)
-	expiryUnits = map[string]float64{
-		"us": 1, "µs": 1, "usec": 1, "ms": 1e3, "msec": 1e3, "millis": 1e3,
-		"s": second, "sec": second, "second": second,
-		"m": 60 * second, "min": 60 * second, "minute": 60 * second,
-		"h": 3600 * second, "hr": 3600 * second, "hour": 3600 * second,
-		"d": day, "day": day, "w": 7 * day, "week": 7 * day,
-		"month": 30.44 * day, "y": 365.25 * day, "year": 365.25 * day,
-	}
-)
+const maxExpiry = math.MaxUint32 * 1e6
 
 // UnmarshalText accepts a duration such as "7 days" or "1h 30m", of up to 2^32-1
 // seconds, or "unlimited".
 func (e *Expiry) UnmarshalText(text []byte) error {
-	rest := strings.ToLower(strings.TrimSpace(string(text)))
-	switch rest {
+	switch strings.ToLower(strings.TrimSpace(string(text))) {
 	case "unlimited", "none", "never", "never_expire":
 		*e = Unlimited
 		return nil
@@ -140,18 +125,11 @@ func (e *Expiry) UnmarshalText(text []byte) error {
 		*e = 0
 		return nil
 	}
-	var micros float64
-	for term := expiryTerm.FindStringSubmatch(rest); term != nil; term = expiryTerm.FindStringSubmatch(rest) {
-		number, err := strconv.ParseFloat(term[1], 64)
-		unit := cmp.Or(expiryUnits[term[2]], expiryUnits[strings.TrimSuffix(term[2], "s")])
-		if err != nil || unit == 0 {
-			break
-		}
-		micros, rest = micros+number*unit, rest[len(term[0]):]
-	}
-	if rest != "" || micros < 1 || micros > maxExpiry {
+	duration, _ := schema.ParseDuration(string(text))
+	micros := duration.Round(time.Microsecond).Microseconds()
+	if micros < 1 || micros > maxExpiry {
 		return fmt.Errorf(`must be a duration of up to 136 years, such as "7 days" or "1h 30m", or "unlimited", not %.40q`, text)
 	}
-	*e = Expiry(math.Round(micros))
+	*e = Expiry(micros)
 	return nil
 }

@@ -12,29 +12,48 @@ import (
 
 // settingsFlags are those of a command that starts a broker.
 type settingsFlags struct {
-	cmd           *cobra.Command
-	file, dataDir string
-	set           []string
+	cmd                 *cobra.Command
+	file, dataDir, node string
+	set                 []string
 }
 
 func addSettingsFlags(cmd *cobra.Command) *settingsFlags {
 	f := &settingsFlags{cmd: cmd}
-	cmd.Flags().StringVar(&f.file, "config", "", "read settings from this HCL `FILE`")
-	cmd.Flags().StringVar(&f.dataDir, "data-dir", "", "the broker keeps its data in `DIR` (default \""+config.Default().DataDir+"\")")
-	cmd.Flags().StringArrayVar(&f.set, "set", nil, "override one setting, as `KEY=VALUE`; may be repeated")
+	cmd.Flags().StringVar(&f.file, "config", "", "read settings from this HCL `FILE`, or directory of them")
+	f.addOverrides()
 	return f
 }
 
+// addOverrides adds all flags but --config.
+func (f *settingsFlags) addOverrides() {
+	cmd := f.cmd
+	cmd.Flags().StringVar(&f.dataDir, "data-dir", "", "the broker keeps its data in `DIR` (default \""+config.Default().DataDir+"\")")
+	cmd.Flags().StringVar(&f.node, "node", "", "this broker is the node `NAME` of the cluster's roster")
+	cmd.Flags().StringArrayVar(&f.set, "set", nil, "override one setting, as `KEY=VALUE`; may be repeated")
+}
+
 func (f *settingsFlags) load(factories []module.Factory) (config.Config, error) {
-	for _, name := range []string{"config", "data-dir"} {
+	src, err := f.sources()
+	if err != nil {
+		return config.Config{}, err
+	}
+	return config.Load(src, factories...)
+}
+
+// sources returns where every command takes a broker's settings from.
+func (f *settingsFlags) sources() (config.Sources, error) {
+	for _, name := range []string{"config", "data-dir", "node"} {
 		// An unset shell variable must not quietly start another broker.
-		if flag := f.cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-			return config.Config{}, usagef("--%s is empty", name)
+		if flag := f.cmd.Flag(name); flag != nil && flag.Changed && flag.Value.String() == "" {
+			return config.Sources{}, usagef("--%s is empty", name)
 		}
 	}
-	sources := config.Sources{File: f.file, Environ: os.Environ(), Set: slices.Clone(f.set)}
+	src := config.Sources{File: f.file, Environ: os.Environ(), Set: slices.Clone(f.set)}
 	if f.dataDir != "" {
-		sources.Set = append(sources.Set, "data_dir="+f.dataDir)
+		src.Set = append(src.Set, "data_dir="+f.dataDir)
 	}
-	return config.Load(sources, factories...)
+	if f.node != "" {
+		src.Set = append(src.Set, "node="+f.node)
+	}
+	return src, nil
 }

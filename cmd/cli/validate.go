@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"os"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -11,26 +10,43 @@ import (
 )
 
 func validateCommand(factories []module.Factory) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "validate FILE",
-		Short: "Check a configuration file",
-		Long: `Check a configuration file, with the current environment, as serve would.
-It opens no port and touches no data.`,
-		Example: "  galgo validate galgo.hcl",
-		Args:    arguments("FILE"),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if args[0] == "" {
-				return usagef("FILE is empty")
-			}
-			settings, err := config.Load(config.Sources{File: args[0], Environ: os.Environ()}, factories...)
-			if err != nil {
-				return err
-			}
-			if !slices.ContainsFunc(settings.Modules, func(m config.Module) bool { return m.Kind == module.KindAuth && m.Name == "builtin" }) {
-				cmd.PrintErrln(`warning: with other auth blocks, builtin runs only if it is named too, so its users cannot log in; add auth "builtin" {} unless you mean that`)
-			}
-			cmd.PrintErrln(args[0], "is valid")
-			return nil
-		},
+		Short: "Check a configuration file, or a directory of them",
+		Long: `Check a configuration, with the current environment, as serve would. It opens
+no port and touches no data, but runs each plugin program to ask for its settings.`,
+		Example: `  galgo validate galgo.hcl
+  galgo validate --offline conf.d    # in CI, with no secrets or plugins at hand`,
+		Args: arguments("FILE"),
 	}
+	flags := &settingsFlags{cmd: cmd}
+	flags.addOverrides()
+	offline := cmd.Flags().Bool("offline", false, "run no plugin program, go without missing variables and files, and name what that skips")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if flags.file = args[0]; flags.file == "" {
+			return usagef("FILE is empty")
+		}
+		src, err := flags.sources()
+		if err != nil {
+			return err
+		}
+		src.Offline = *offline
+		settings, err := config.Load(src, factories...)
+		if err != nil {
+			return err
+		}
+		if !slices.ContainsFunc(settings.Modules, func(m config.Module) bool { return m.Kind == module.KindAuth && m.Name == "builtin" }) {
+			cmd.PrintErrln(`warning: with other auth blocks, builtin runs only if it is named too, so its users cannot log in; add auth "builtin" {} unless you mean that`)
+		}
+		for _, skip := range settings.Skipped {
+			cmd.PrintErrln(skip)
+		}
+		if len(settings.Skipped) > 0 {
+			cmd.PrintErrln(args[0], "is valid, apart from", count(int64(len(settings.Skipped)), "skipped item"))
+		} else {
+			cmd.PrintErrln(args[0], "is valid")
+		}
+		return nil
+	}
+	return cmd
 }

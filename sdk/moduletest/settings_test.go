@@ -27,7 +27,7 @@ type untagged struct {
 
 type mapped struct {
 	valid
-	Labels map[string]string `setting:"labels" help:"Labels."`
+	Labels map[int]string `setting:"labels" help:"Labels."`
 }
 
 type judged struct {

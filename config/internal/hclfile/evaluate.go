@@ -1,83 +1,104 @@
 package hclfile
 
 import (
-	"fmt"
+	"cmp"
 	"strconv"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/galgo-mq/galgo/config/internal/schema"
 )
 
-const envName = "env"
-
-func envFunction(lookup func(name string) (string, bool)) function.Function {
-	return function.New(&function.Spec{
-		Params: []function.Parameter{{Name: "name", Type: cty.String}},
-		Type:   function.StaticReturnType(cty.String),
-		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
-			name := args[0].AsString()
-			text, set := lookup(name)
-			if !set {
-				return cty.NilVal, fmt.Errorf("the environment variable %q is not set", name)
-			}
-			return cty.StringVal(text), nil
-		},
-	})
-}
-
 // evaluate returns false for null, which leaves a setting unset. Its messages
 // quote nothing from the expression, which may be a secret.
-func (p *parser) evaluate(attribute *hclsyntax.Attribute) (schema.Value, bool) {
-	value := schema.Value{Form: schema.Broken, At: p.place(attribute.Expr.Range())}
-	var result cty.Value
-	diagnostics := hclsyntax.VisitAll(attribute.Expr, func(node hclsyntax.Node) hcl.Diagnostics {
-		if reason := unsupported(node, attribute.Expr); reason != "" {
+func (p *parser) evaluate(name string, expression hclsyntax.Expression) (schema.Value, bool) {
+	if object, ok := expression.(*hclsyntax.ObjectConsExpr); ok {
+		return p.object(name, object), true
+	}
+	value := schema.Value{Form: schema.Broken, At: p.place(expression.Range())}
+	result, ok := p.compute(name, expression)
+	if !ok {
+		return value, true
+	}
+	for _, made := range p.calls {
+		value.Calls = append(value.Calls, made.shown)
+		if !result.IsWhollyKnown() {
+			value.Missing = cmp.Or(value.Missing, made.missing)
+		}
+	}
+	if result.IsNull() || value.Missing != "" {
+		return value, !result.IsNull()
+	}
+	describe(result, &value)
+	// HCL normalises Unicode, but a password from elsewhere must keep its bytes.
+	if _, ok := expression.(*hclsyntax.FunctionCallExpr); ok && len(p.calls) > 0 {
+		value.Text = p.calls[len(p.calls)-1].text
+	}
+	return value, true
+}
+
+// object evaluates entry by entry, so that each has its own place.
+func (p *parser) object(name string, object *hclsyntax.ObjectConsExpr) schema.Value {
+	value := schema.Value{Form: schema.Object, At: p.place(object.Range())}
+	seen := map[string]bool{}
+	for _, item := range object.Items {
+		key, ok := p.compute(name, item.KeyExpr)
+		switch at := p.place(item.KeyExpr.Range()); {
+		case !ok:
+		case !key.IsKnown() || key.IsNull() || key.Type() != cty.String || key.AsString() == "" || len(p.calls) > 0:
+			p.mistakes.Addf(at, "%s: the name of an entry must be a word, or text in double quotes", name)
+		case seen[key.AsString()]:
+			p.mistakes.Addf(at, "%s: %q is there twice", name, key.AsString())
+		default:
+			seen[key.AsString()] = true
+			if entry, set := p.evaluate(name, item.ValueExpr); set {
+				value.Entries = append(value.Entries, schema.Entry{Name: key.AsString(), Value: entry})
+			}
+		}
+	}
+	return value
+}
+
+func (p *parser) compute(name string, expression hclsyntax.Expression) (result cty.Value, ok bool) {
+	p.calls = nil
+	diagnostics := hclsyntax.VisitAll(expression, func(node hclsyntax.Node) hcl.Diagnostics {
+		if reason := p.unsupported(node, expression); reason != "" {
 			return hcl.Diagnostics{{Severity: hcl.DiagError, Summary: reason, Subject: node.Range().Ptr()}}
 		}
 		return nil
 	})
 	if !diagnostics.HasErrors() {
-		result, diagnostics = attribute.Expr.Value(p.context)
+		result, diagnostics = expression.Value(p.context)
 	}
-	if diagnostics.HasErrors() {
-		first := diagnostics[0]
-		reason := lowerFirst(first.Summary)
-		if call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](first); ok && call.FunctionCallError() != nil {
-			reason = call.FunctionCallError().Error()
-		}
-		p.mistakes.Addf(value.At, "%s: %s", attribute.Name, reason)
-		return value, true
+	if !diagnostics.HasErrors() {
+		return result, true
 	}
-	if result.IsNull() {
-		return value, false
+	first := diagnostics[0]
+	reason := lowerFirst(first.Summary)
+	if call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](first); ok && call.FunctionCallError() != nil {
+		reason = call.FunctionCallError().Error()
 	}
-	describe(result, &value)
-	// HCL normalises Unicode, but a password from a variable must keep its bytes.
-	if call, ok := attribute.Expr.(*hclsyntax.FunctionCallExpr); ok {
-		if name, _ := call.Args[0].Value(p.context); name.Type() == cty.String {
-			value.Text, _ = p.lookup(name.AsString())
-		}
-	}
-	return value, true
+	p.mistakes.Addf(p.place(expression.Range()), "%s: %s", name, reason)
+	return result, false
 }
 
-func unsupported(node hclsyntax.Node, whole hclsyntax.Expression) string {
+func (p *parser) unsupported(node hclsyntax.Node, whole hclsyntax.Expression) string {
 	switch node := node.(type) {
 	case *hclsyntax.ForExpr:
 		// A few nested loops could take any amount of time and memory.
 		return "loops are not supported"
 	case *hclsyntax.FunctionCallExpr:
-		if node.Name != envName {
-			return `unknown function; the only one is env("NAME")`
+		if _, known := p.context.Functions[node.Name]; !known {
+			return `unknown function; there are only env("NAME") and file("PATH")`
 		}
 	case *hclsyntax.ScopeTraversalExpr:
 		switch whole.(type) {
 		case *hclsyntax.TemplateExpr, *hclsyntax.TemplateWrapExpr:
 			return `to read a variable, write env("NAME"); ` + templateHint
+		case *hclsyntax.ObjectConsKeyExpr:
+			return "a name with a dot must be in double quotes"
 		}
 		return "text must be in double quotes, and a boolean is true or false"
 	}
@@ -85,7 +106,7 @@ func unsupported(node hclsyntax.Node, whole hclsyntax.Expression) string {
 }
 
 func describe(result cty.Value, value *schema.Value) {
-	value.Form = schema.Object
+	value.Form = schema.Mixed
 	switch typ := result.Type(); {
 	case !result.IsWhollyKnown():
 	case typ == cty.String:

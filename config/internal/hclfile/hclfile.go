@@ -4,11 +4,11 @@ package hclfile
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/galgo-mq/galgo/config/internal/mistake"
 	"github.com/galgo-mq/galgo/config/internal/schema"
@@ -32,42 +32,55 @@ type Label struct {
 	At   mistake.Place
 }
 
-type parser struct {
-	name     string
-	lookup   func(name string) (string, bool)
-	context  *hcl.EvalContext
-	mistakes *mistake.List
+// Options says how files are evaluated.
+type Options struct {
+	// Lookup answers env("NAME").
+	Lookup func(name string) (string, bool)
+	// Offline makes a missing variable or file no mistake; see [schema.Value].
+	Offline bool
+	// Only lists the top-level names to evaluate. Nil means all.
+	Only []string
 }
 
-// Parse returns the items of the file called name, in order, with lookup
-// answering env("NAME"). It adds what is wrong to mistakes, and returns false
-// if that leaves nothing to go on with.
-func Parse(name string, raw []byte, lookup func(name string) (string, bool), mistakes *mistake.List) ([]Item, bool) {
-	if len(raw) > MaxBytes {
-		mistakes.Addf(mistake.Place{Source: name}, "the file is larger than the limit of %d MiB", MaxBytes>>20)
+type parser struct {
+	Options
+	name     string
+	context  *hcl.EvalContext
+	mistakes *mistake.List
+	calls    []call
+	fetched  int
+}
+
+// Parse returns the items of the file called name, in order. It adds what is
+// wrong to mistakes, and returns false if that leaves nothing to go on with.
+func Parse(name string, raw []byte, options Options, mistakes *mistake.List) ([]Item, bool) {
+	p := &parser{Options: options, name: name, mistakes: mistakes}
+	p.context = &hcl.EvalContext{Functions: p.functions()}
+	text, at, err := decode(raw)
+	if err != nil {
+		at.Source = name
+		mistakes.Addf(at, "%w", err)
 		return nil, false
 	}
-	p := parser{
-		name:     name,
-		lookup:   lookup,
-		context:  &hcl.EvalContext{Functions: map[string]function.Function{envName: envFunction(lookup)}},
-		mistakes: mistakes,
-	}
-	text, ok := p.decode(raw)
-	if !ok || !p.withinLimits([]byte(text)) {
+	if !p.withinLimits([]byte(text)) {
 		return nil, false
 	}
 	file, diagnostics := hclsyntax.ParseConfig([]byte(text), name, hcl.InitialPos)
 	if !p.reportSyntax(text, diagnostics) {
 		return nil, false
 	}
-	return p.items(file.Body.(*hclsyntax.Body)), true
+	body := file.Body.(*hclsyntax.Body)
+	if p.Only != nil {
+		maps.DeleteFunc(body.Attributes, func(name string, _ *hclsyntax.Attribute) bool { return !slices.Contains(p.Only, name) })
+		body.Blocks = slices.DeleteFunc(body.Blocks, func(block *hclsyntax.Block) bool { return !slices.Contains(p.Only, block.Type) })
+	}
+	return p.items(body), true
 }
 
 func (p *parser) items(body *hclsyntax.Body) []Item {
 	var items []Item
 	for _, attribute := range body.Attributes {
-		if value, set := p.evaluate(attribute); set {
+		if value, set := p.evaluate(attribute.Name, attribute.Expr); set {
 			items = append(items, Item{Name: attribute.Name, At: p.place(attribute.NameRange), Value: value})
 		}
 	}

@@ -8,9 +8,7 @@ import (
 )
 
 const (
-	// MaxBytes is the size of the largest file.
-	MaxBytes = 1 << 20
-
+	maxBytes          = 1 << 20
 	maxNesting        = 32
 	maxNumberBytes    = 64
 	maxExponentDigits = 3

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 )
 
@@ -25,6 +24,14 @@ func (p Place) String() string {
 		return p.Source
 	}
 	return fmt.Sprintf("%s:%d:%d", p.Source, p.Line, p.Column)
+}
+
+// Compare orders places by file and line, with those outside files last.
+func (p Place) Compare(other Place) int {
+	if p.Line == 0 || other.Line == 0 {
+		return cmp.Compare(other.Line, p.Line)
+	}
+	return cmp.Or(cmp.Compare(p.Source, other.Source), cmp.Compare(p.Line, other.Line))
 }
 
 // List is the mistakes found so far. The zero List is empty.
@@ -51,10 +58,10 @@ func (l *List) Addf(at Place, format string, args ...any) {
 	l.found = append(l.found, placed{at, err})
 }
 
-// Err returns the mistakes one to a line, the file's first, or nil for none.
+// Err returns the mistakes one to a line, the files' first, or nil for none.
 func (l *List) Err() error {
 	slices.SortStableFunc(l.found, func(a, b placed) int {
-		return cmp.Compare(cmp.Or(a.at.Line, math.MaxInt), cmp.Or(b.at.Line, math.MaxInt))
+		return a.at.Compare(b.at)
 	})
 	var errs []error
 	for _, item := range l.found {

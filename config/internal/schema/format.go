@@ -1,54 +1,51 @@
 package schema
 
 import (
-	"encoding"
 	"fmt"
-	"reflect"
-	"strconv"
 	"strings"
 	"time"
+	"unicode"
+
+	"github.com/galgo-mq/galgo/sdk/module"
 )
 
-// Format returns the field's value, within the struct at pointer, as HCL. If
-// the value is absent, empty or secret, it returns a placeholder and false.
-func (f Field) Format(pointer reflect.Value) (string, bool) {
-	value, present := f.Get(pointer)
-	if !present {
-		value = reflect.New(f.typ).Elem()
-	}
+// Format returns a value as HCL, or with no items, a placeholder of its type.
+func Format(typ module.SettingType, items []string) string {
+	text := strings.Join(items, "")
 	switch {
-	case f.Secret():
-		variable := f.Variable
-		if variable == "" {
-			variable = "NAME"
+	case typ == module.TypeList:
+		quoted := make([]string, len(items))
+		for i, item := range items {
+			quoted[i] = Quote(item)
 		}
-		return "env(" + quote(variable) + ")", false
-	case isText(f.typ):
-		var text []byte
-		if marshaler, ok := value.Addr().Interface().(encoding.TextMarshaler); ok && present {
-			text, _ = marshaler.MarshalText() // With no text, it is shown as unset.
-		}
-		return quote(string(text)), len(text) > 0 && f.Check(Value{Form: Quoted, Text: string(text)}) == nil
-	case f.typ == durationType:
-		return quote(time.Duration(value.Int()).String()), present
-	case value.CanInt():
-		return strconv.FormatInt(value.Int(), 10), present
-	case value.CanUint():
-		return strconv.FormatUint(value.Uint(), 10), present
-	case value.CanFloat():
-		return strconv.FormatFloat(value.Float(), 'g', -1, f.typ.Bits()), present
-	case value.Kind() == reflect.Bool:
-		return strconv.FormatBool(value.Bool()), present
-	case value.Kind() == reflect.String:
-		return quote(value.String()), value.Len() > 0
+		return "[" + strings.Join(quoted, ", ") + "]"
+	case typ == module.TypeString || typ == module.TypeText:
+		return Quote(text)
+	case typ == module.TypeDuration:
+		duration, _ := time.ParseDuration(text) // The placeholder is zero.
+		return Quote(shortDuration.Replace(duration.String()))
+	case text != "":
+		return text
+	case typ == module.TypeBool:
+		return "false"
 	}
-	items := make([]string, value.Len())
-	for i := range items {
-		items[i] = quote(value.Index(i).String())
-	}
-	return "[" + strings.Join(items, ", ") + "]", len(items) > 0
+	return "0"
 }
 
-var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`, "\t", `\t`, "${", "$${", "%{", "%%{")
+var (
+	shortDuration = strings.NewReplacer("h0m0s", "h", "m0s", "m")
+	escaper       = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\r`, "\t", `\t`, "${", "$${", "%{", "%%{")
+)
 
-func quote(text string) string { return fmt.Sprintf(`"%s"`, escaper.Replace(text)) }
+// Quote returns text as an HCL string.
+func Quote(text string) string {
+	var out strings.Builder
+	for _, char := range escaper.Replace(text) {
+		if unicode.IsControl(char) {
+			fmt.Fprintf(&out, `\u%04X`, char)
+		} else {
+			out.WriteRune(char)
+		}
+	}
+	return `"` + out.String() + `"`
+}

@@ -4,6 +4,7 @@ package datacmd
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,8 +26,8 @@ func Commands(factories ...module.Factory) []*cobra.Command {
 
 // location is how a command finds its data directory, which is as serve does.
 type location struct {
-	factories       []module.Factory
-	dataDir, config string
+	factories             []module.Factory
+	dataDir, config, node string
 }
 
 // locate gives cmd the flags of a location, and lets it name up to maxLogs logs.
@@ -34,8 +35,9 @@ func locate(cmd *cobra.Command, factories []module.Factory, maxLogs int) *locati
 	l := &location{factories: factories}
 	cmd.Flags().StringVar(&l.dataDir, "data-dir", "", "the broker's data `DIR` (default: GALGO_DATA_DIR, or \""+config.Default().DataDir+"\")")
 	cmd.Flags().StringVar(&l.config, "config", "", "take the data directory from this HCL `FILE`")
+	cmd.Flags().StringVar(&l.node, "node", "", "the broker is the node `NAME` of the cluster's roster")
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		for _, name := range []string{"config", "data-dir"} {
+		for _, name := range []string{"config", "data-dir", "node"} {
 			// An unset shell variable must not quietly pick another directory.
 			if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
 				return fmt.Errorf("--%s is empty", name)
@@ -50,13 +52,25 @@ func locate(cmd *cobra.Command, factories []module.Factory, maxLogs int) *locati
 }
 
 func (l *location) dir() (string, error) {
-	if l.dataDir != "" {
-		return l.dataDir, nil
-	}
 	if l.config == "" {
-		return cmp.Or(os.Getenv("GALGO_DATA_DIR"), config.Default().DataDir), nil
+		if l.node != "" {
+			return "", errors.New("--node needs the --config that has the roster")
+		}
+		return cmp.Or(l.dataDir, os.Getenv("GALGO_DATA_DIR"), config.Default().DataDir), nil
 	}
-	settings, err := config.Load(config.Sources{File: l.config, Environ: os.Environ()}, l.factories...)
+	// Finding the data takes no secret and no plugin program.
+	src := config.Sources{File: l.config, Environ: os.Environ(), Offline: true}
+	for key, value := range map[string]string{"data_dir": l.dataDir, "node": l.node} {
+		if value != "" {
+			src.Set = append(src.Set, key+"="+value)
+		}
+	}
+	settings, err := config.Load(src, l.factories...)
+	for _, skip := range settings.Skipped {
+		if skip.Key == "data_dir" || skip.Key == "node" {
+			return "", fmt.Errorf("%s: %s: %s", skip.At, skip.Key, skip.Reason)
+		}
+	}
 	return settings.DataDir, err
 }
 

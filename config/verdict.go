@@ -1,0 +1,75 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/galgo-mq/galgo/sdk/module"
+)
+
+const (
+	hiddenSecret = "(secret)"
+	// A shorter secret is hidden only where it is quoted, since it is a part of many words.
+	minBareSecret = 4
+)
+
+// validate returns the mistakes in c. A module may quote a secret in one, so
+// those are taken out.
+func validate(c module.Config) []*module.SettingError {
+	found := settingErrors(c.Validate())
+	if len(found) == 0 {
+		return nil
+	}
+	hider := secretHider(c)
+	for i, wrong := range found {
+		if hidden := hider.Replace(wrong.Err.Error()); hidden != wrong.Err.Error() {
+			found[i] = &module.SettingError{Key: wrong.Key, Err: errors.New(hidden)}
+		}
+	}
+	return found
+}
+
+func secretHider(c module.Config) *strings.Replacer {
+	settings, _ := module.Describe(c) // Only a Config that was inspected gets here.
+	var spellings, pairs []string
+	for key, items := range module.ValuesOf(c) {
+		if setting, _ := settings.Find(key); !setting.Secret {
+			continue
+		}
+		for _, secret := range items {
+			if secret != "" {
+				spellings = append(spellings, strconv.Quote(secret), "'"+secret+"'")
+			}
+			if len(secret) >= minBareSecret {
+				spellings = append(spellings, secret)
+			}
+		}
+	}
+	slices.SortFunc(spellings, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	for _, spelling := range spellings {
+		pairs = append(pairs, spelling, hiddenSecret)
+	}
+	return strings.NewReplacer(pairs...)
+}
+
+// settingErrors takes apart what a module's Validate returned. A mistake that
+// names no setting gets an empty key.
+func settingErrors(err error) []*module.SettingError {
+	if err == nil {
+		return nil
+	}
+	if joined, ok := err.(interface{ Unwrap() []error }); ok {
+		var all []*module.SettingError
+		for _, part := range joined.Unwrap() {
+			all = append(all, settingErrors(part)...)
+		}
+		return all
+	}
+	if wrong, ok := errors.AsType[*module.SettingError](err); ok {
+		return []*module.SettingError{wrong}
+	}
+	return []*module.SettingError{{Err: err}}
+}
