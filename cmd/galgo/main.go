@@ -7,6 +7,7 @@ import (
 
 	"github.com/galgo-mq/galgo/cmd/cli"
 	"github.com/galgo-mq/galgo/plugins/auth"
+	"github.com/galgo-mq/galgo/plugins/tiering"
 	httpapi "github.com/galgo-mq/galgo/plugins/transport-http"
 	quic "github.com/galgo-mq/galgo/plugins/transport-quic"
 	tcp "github.com/galgo-mq/galgo/plugins/transport-tcp"
@@ -24,5 +25,6 @@ func main() {
 		auth.Builtin(),    // auth.builtin
 		auth.JWT(),        // auth.jwt
 		auth.MTLS(),       // auth.mtls
+		tiering.Dir(),     // tiering.dir
 	))
 }

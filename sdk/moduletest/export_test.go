@@ -10,7 +10,7 @@ import (
 
 // Names lists every check.
 func Names() (names []string) {
-	for _, c := range slices.Concat(moduleChecks, transportChecks) {
+	for _, c := range slices.Concat(moduleChecks, transportChecks, objectChecks) {
 		names = append(names, c.name)
 	}
 	return names
@@ -18,6 +18,6 @@ func Names() (names []string) {
 
 // RunOne runs one check, which gives up a wait after patience.
 func RunOne(t testing.TB, name string, patience time.Duration, launch Launcher, factory module.Factory, dial Dialer) {
-	c := slices.Concat(moduleChecks, transportChecks)[slices.Index(Names(), name)]
+	c := slices.Concat(moduleChecks, transportChecks, objectChecks)[slices.Index(Names(), name)]
 	subject{launch, factory, nil, dial, patience}.runOne(t, c)
 }

@@ -28,6 +28,8 @@ type Broker struct {
 	Address string
 	// Username and Password are the root user's.
 	Username, Password string
+	// Store is the instance as the broker calls it, if it is an object store.
+	Store module.ObjectStore
 	// Stop is safe when repeated.
 	Stop func(ctx context.Context) error
 }

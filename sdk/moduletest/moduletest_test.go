@@ -63,7 +63,7 @@ func complaintsOf(t *testing.T, check string, patience time.Duration, factory mo
 
 func TestEveryCheckCatchesABrokenModule(t *testing.T) {
 	untried := moduletest.Names()
-	for _, test := range slices.Concat(brokenSettings, brokenTransports) {
+	for _, test := range slices.Concat(brokenSettings, brokenTransports, brokenStores) {
 		untried = slices.DeleteFunc(untried, func(name string) bool { return name == test.check })
 		t.Run(test.name, func(t *testing.T) {
 			// Where the flaw is a hang, a slow machine may run out of patience at an
