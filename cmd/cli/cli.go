@@ -41,6 +41,7 @@ func rootCommand(args []string, factories []module.Factory) *cobra.Command {
 		serveCommand(factories),
 		validateCommand(factories),
 		modulesCommand(factories),
+		buildCommand(),
 		statusCommand(factories),
 		topicCommand(factories),
 		produceCommand(factories),
