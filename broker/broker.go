@@ -46,6 +46,8 @@ type Broker struct {
 	reloads   reloads
 	// running is set once the store is open.
 	running atomic.Pointer[running]
+	// inProcess is set once the modules have started.
+	inProcess atomic.Pointer[host.InProcess]
 	// awaiting says what keeps it from being ready, and is nil while it is.
 	awaiting atomic.Pointer[string]
 
@@ -143,6 +145,7 @@ func (b *Broker) start(ctx context.Context) error {
 	if err := b.startModules(ctx); err != nil {
 		return err
 	}
+	b.openInProcess()
 	b.awaiting.Store(nil)
 	b.services.Logger.Info("started", "version", version(), "data_dir", b.config.DataDir, "shards", shards, "partitions", opened.Catalog.View().PartitionCount)
 	return nil

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"fmt"
 	"runtime/debug"
 	"strings"
@@ -44,8 +45,9 @@ func (b *Broker) notReady() []string {
 var version = sync.OnceValue(func() string {
 	if build, known := debug.ReadBuildInfo(); known {
 		for _, module := range append(build.Deps, &build.Main) {
-			if module.Path == "github.com/galgo-mq/galgo" && strings.HasPrefix(module.Version, "v") {
-				return module.Version[1:]
+			// A replaced module has the version that others required, but not its code.
+			if linked := cmp.Or(module.Replace, module); module.Path == "github.com/galgo-mq/galgo" && strings.HasPrefix(linked.Version, "v") {
+				return linked.Version[1:]
 			}
 		}
 	}
