@@ -74,8 +74,14 @@ func (l *loader) identify(s *section) {
 	keys, sound := decodePlugin(s, given)
 	s.instance.Plugin = keys.Plugin
 	command, hasCommand := given[pluginKey+".command"]
+	pin, hasPin := given[pluginKey+".sha256"]
 	entry, found := l.modules.find(s.instance.Kind, s.instance.Name)
 	switch {
+	case found && command.Form != schema.Broken && s.instance.isProgram():
+		s.mistakes.Addf(command.At, "%w", errTwoModules(s.instance))
+	case hasPin && pin.Form != schema.Broken && pin.Text == "":
+		// An empty variable must not quietly switch the check off.
+		s.wrong(pin.At, "plugin.sha256", errors.New("is empty"))
 	case hasCommand && !sound:
 		if l.src.Offline {
 			s.skip(command.At, "", "its plugin program was not run")
@@ -85,10 +91,8 @@ func (l *loader) identify(s *section) {
 	case !hasCommand:
 		s.mistakes.Addf(s.nameAt, "%w", l.modules.errUnknown(s.instance.Kind, s.instance.Name))
 	case !s.instance.isProgram():
-		// An unset variable must not quietly pick another module.
+		// An empty variable must not quietly pick another module.
 		s.wrong(command.At, "plugin.command", errors.New("is empty"))
-	case found:
-		s.mistakes.Addf(command.At, "%w", errTwoModules(s.instance))
 	case !validLabel.MatchString(s.instance.Name):
 		s.mistakes.Addf(s.nameAt, "the name of a module %s", labelRule)
 	case l.src.Offline:

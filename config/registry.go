@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"regexp"
 	"slices"
 
@@ -38,8 +39,8 @@ func newRegistry(factories []module.Factory) (registry, error) {
 	)
 	for _, factory := range factories {
 		entry, err := inspect(factory)
-		if _, taken := modules.find(factory.Kind(), factory.Name()); taken {
-			err = errors.New("this build has two modules with this name; leave one of them out, or rename it")
+		if first, taken := modules.find(factory.Kind(), factory.Name()); taken && err == nil {
+			err = fmt.Errorf("this build has two modules with this name, from %s and %s; leave one of them out", packageOf(first.Factory), packageOf(factory))
 		}
 		if err != nil {
 			mistakes.Addf(mistake.Place{}, "module %q: %w", factory.ID(), err)
@@ -48,6 +49,13 @@ func newRegistry(factories []module.Factory) (registry, error) {
 		modules = append(modules, entry)
 	}
 	return modules, mistakes.Err()
+}
+
+// CheckFactories says what keeps factories from being the modules of one broker,
+// such as two with one name. [Load] and [Config.Resolve] report the same.
+func CheckFactories(factories ...module.Factory) error {
+	_, err := newRegistry(factories)
+	return err
 }
 
 func inspect(factory module.Factory) (available, error) {
@@ -64,6 +72,10 @@ func inspect(factory module.Factory) (available, error) {
 		}
 	}
 	return available{Factory: factory, part: part{settings: settings, fresh: factory.Defaults}}, nil
+}
+
+func packageOf(factory module.Factory) string {
+	return reflect.TypeOf(factory.Defaults()).Elem().PkgPath()
 }
 
 func (r registry) find(kind module.Kind, name string) (available, bool) {

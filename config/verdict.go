@@ -3,6 +3,7 @@ package config
 import (
 	"cmp"
 	"errors"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -25,11 +26,18 @@ func validate(c module.Config) []*module.SettingError {
 	}
 	hider := secretHider(c)
 	for i, wrong := range found {
-		if hidden := hider.Replace(wrong.Err.Error()); hidden != wrong.Err.Error() {
+		if hidden := hideURLPasswords(hider.Replace(wrong.Err.Error())); hidden != wrong.Err.Error() {
 			found[i] = &module.SettingError{Key: wrong.Key, Err: errors.New(hidden)}
 		}
 	}
 	return found
+}
+
+var urlPassword = regexp.MustCompile(`(://[^\s/:@"]*:)[^\s"]+@`)
+
+// hideURLPasswords is for settings that are no secrets, but can hold one.
+func hideURLPasswords(text string) string {
+	return urlPassword.ReplaceAllString(text, "${1}"+hiddenSecret+"@")
 }
 
 func secretHider(c module.Config) *strings.Replacer {

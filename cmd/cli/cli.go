@@ -40,6 +40,7 @@ func rootCommand(args []string, factories []module.Factory) *cobra.Command {
 	root := commandGroup("galgo", "Galgo is a persistent message-streaming broker",
 		serveCommand(factories),
 		validateCommand(factories),
+		configCommand(factories),
 		modulesCommand(factories),
 		buildCommand(),
 		statusCommand(factories),

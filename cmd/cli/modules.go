@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"encoding/json"
 	"fmt"
 	"io"
+	"reflect"
+	"runtime/debug"
 	"strings"
 	"text/tabwriter"
 
@@ -13,34 +16,124 @@ import (
 )
 
 func modulesCommand(factories []module.Factory) *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use:   "modules [KIND.NAME]",
 		Short: "List this build's modules, or show one's settings",
 		Example: `  galgo modules
   galgo modules transport.tcp >> galgo.hcl`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
-				table := newTable(cmd.OutOrStdout())
-				for _, factory := range factories {
-					fmt.Fprintf(table, "%s\t%s\n", factory.ID(), factory.Summary())
-				}
-				return table.Flush()
-			}
-			var ids, blocks []string
-			for _, factory := range factories {
-				ids = append(ids, factory.ID())
-				if args[0] == factory.ID() || args[0] == factory.Name() || args[0] == string(factory.Kind()) {
-					blocks = append(blocks, config.Describe(factory))
-				}
-			}
-			if len(blocks) == 0 {
-				return usagef("this build has no module %q, only %s", args[0], strings.Join(ids, ", "))
-			}
-			_, err := io.WriteString(cmd.OutOrStdout(), strings.Join(blocks, "\n"))
-			return err
-		},
 	}
+	asJSON := cmd.Flags().Bool("json", false, "print the modules and their settings as JSON")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if err := config.CheckFactories(factories...); err != nil {
+			return err
+		}
+		chosen, err := chooseModules(factories, args)
+		switch {
+		case err != nil:
+			return err
+		case *asJSON:
+			return printModulesJSON(cmd.OutOrStdout(), chosen)
+		case len(args) == 0:
+			return listModules(cmd.OutOrStdout(), chosen)
+		}
+		var blocks []string
+		for _, factory := range chosen {
+			blocks = append(blocks, config.Describe(factory))
+		}
+		_, err = io.WriteString(cmd.OutOrStdout(), strings.Join(blocks, "\n"))
+		return err
+	}
+	return cmd
+}
+
+// chooseModules returns those with the id, name or kind in args, or else all.
+func chooseModules(factories []module.Factory, args []string) ([]module.Factory, error) {
+	if len(args) == 0 {
+		return factories, nil
+	}
+	var (
+		ids    []string
+		chosen []module.Factory
+	)
+	for _, factory := range factories {
+		ids = append(ids, factory.ID())
+		if args[0] == factory.ID() || args[0] == factory.Name() || args[0] == string(factory.Kind()) {
+			chosen = append(chosen, factory)
+		}
+	}
+	if len(chosen) == 0 {
+		return nil, usagef("this build has no module %q, only %s", args[0], strings.Join(ids, ", "))
+	}
+	return chosen, nil
+}
+
+func listModules(out io.Writer, factories []module.Factory) error {
+	table := newTable(out)
+	for _, factory := range factories {
+		from := goModuleOf(factory)
+		fmt.Fprintf(table, "%s\t%s\t%s\n", factory.ID(), from, factory.Summary())
+	}
+	return table.Flush()
+}
+
+func printModulesJSON(out io.Writer, factories []module.Factory) error {
+	type entry struct {
+		ID      string `json:"id"`
+		Summary string `json:"summary"`
+		goModule
+		Settings module.Settings `json:"settings"`
+	}
+	entries := []entry{}
+	for _, factory := range factories {
+		settings, err := module.Describe(factory.Defaults())
+		if err != nil {
+			return err
+		}
+		entries = append(entries, entry{factory.ID(), factory.Summary(), goModuleOf(factory), append(module.Settings{}, settings...)})
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(entries)
+}
+
+// goModule is where a module's code came from.
+type goModule struct {
+	Path    string `json:"go_module"`
+	Version string `json:"version"`
+	// Replacement is the directory or the other Go module that was built in its place.
+	Replacement string `json:"replacement,omitempty"`
+}
+
+func (m goModule) String() string {
+	if m.Replacement != "" {
+		return m.Path + " => " + m.Replacement
+	}
+	return strings.TrimSpace(m.Path + " " + m.Version)
+}
+
+// goModuleOf goes by the package of the module's settings.
+func goModuleOf(factory module.Factory) goModule {
+	build, _ := debug.ReadBuildInfo()
+	return findGoModule(build, reflect.TypeOf(factory.Defaults()).Elem().PkgPath())
+}
+
+func findGoModule(build *debug.BuildInfo, pkg string) goModule {
+	if build == nil {
+		return goModule{Path: pkg}
+	}
+	owner, longest := &build.Main, 0
+	for _, candidate := range append([]*debug.Module{&build.Main}, build.Deps...) {
+		if strings.HasPrefix(pkg+"/", candidate.Path+"/") && len(candidate.Path) > longest {
+			owner, longest = candidate, len(candidate.Path)
+		}
+	}
+	found := goModule{Path: owner.Path, Version: owner.Version}
+	if other := owner.Replace; other != nil {
+		found.Replacement = strings.TrimSpace(other.Path + " " + strings.TrimSuffix(other.Version, "(devel)"))
+	}
+	return found
 }
 
 func newTable(out io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(out, 0, 0, 2, ' ', 0) }

@@ -14,6 +14,7 @@ import (
 type settingsFlags struct {
 	cmd                 *cobra.Command
 	file, dataDir, node string
+	offline             bool
 	set                 []string
 }
 
@@ -32,6 +33,22 @@ func (f *settingsFlags) addOverrides() {
 	cmd.Flags().StringArrayVar(&f.set, "set", nil, "override one setting, as `KEY=VALUE`; may be repeated")
 }
 
+func (f *settingsFlags) addOffline() {
+	f.cmd.Flags().BoolVar(&f.offline, "offline", false, "run no plugin program, go without missing variables and files, and name what that skips")
+}
+
+// takeFile accepts the configuration as an argument, in place of --config.
+func (f *settingsFlags) takeFile(path string) error {
+	if path == "" {
+		return usagef("FILE is empty")
+	}
+	if f.file != "" {
+		return usagef("give FILE or --config, not both")
+	}
+	f.file = path
+	return nil
+}
+
 func (f *settingsFlags) load(factories []module.Factory) (config.Config, error) {
 	src, err := f.sources()
 	if err != nil {
@@ -48,7 +65,7 @@ func (f *settingsFlags) sources() (config.Sources, error) {
 			return config.Sources{}, usagef("--%s is empty", name)
 		}
 	}
-	src := config.Sources{File: f.file, Environ: os.Environ(), Set: slices.Clone(f.set)}
+	src := config.Sources{File: f.file, Environ: os.Environ(), Set: slices.Clone(f.set), Offline: f.offline}
 	if f.dataDir != "" {
 		src.Set = append(src.Set, "data_dir="+f.dataDir)
 	}

@@ -21,17 +21,12 @@ no port and touches no data, but runs each plugin program to ask for its setting
 	}
 	flags := &settingsFlags{cmd: cmd}
 	flags.addOverrides()
-	offline := cmd.Flags().Bool("offline", false, "run no plugin program, go without missing variables and files, and name what that skips")
+	flags.addOffline()
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if flags.file = args[0]; flags.file == "" {
-			return usagef("FILE is empty")
-		}
-		src, err := flags.sources()
-		if err != nil {
+		if err := flags.takeFile(args[0]); err != nil {
 			return err
 		}
-		src.Offline = *offline
-		settings, err := config.Load(src, factories...)
+		settings, err := flags.load(factories)
 		if err != nil {
 			return err
 		}

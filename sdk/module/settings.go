@@ -37,18 +37,18 @@ const (
 type Setting struct {
 	// Key has a dot after each enclosing block, and a * for the name of a map's
 	// entry: "tls.cert_file", "node.*.host".
-	Key  string
-	Type SettingType
-	Help string
+	Key  string      `json:"key"`
+	Type SettingType `json:"type"`
+	Help string      `json:"help"`
 	// Default is spelled as in [Values]. It is empty if there is none, and for
 	// a secret.
-	Default []string
+	Default []string `json:"default,omitempty"`
 	// Variable is one more environment variable that sets it.
-	Variable string
+	Variable string `json:"variable,omitempty"`
 	// Secret says that its value must never be shown.
-	Secret bool
+	Secret bool `json:"secret,omitempty"`
 	// Optional says that a block is absent unless it is written.
-	Optional bool
+	Optional bool `json:"optional,omitempty"`
 }
 
 // Settings describes a [Config], with each block or map before its content.
@@ -65,6 +65,9 @@ func (s Settings) Find(key string) (Setting, bool) {
 }
 
 func (s Setting) matches(key string) bool {
+	if !strings.Contains(s.Key, "*") {
+		return s.Key == key
+	}
 	pattern := strings.Split(s.Key, ".")
 	limit := -1
 	if s.Type != TypeBlock && strings.HasSuffix(s.Key, "*") {

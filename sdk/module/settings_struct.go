@@ -49,6 +49,8 @@ func (f *field) collect(parent reflect.Type, index []int, depth int) error {
 		switch {
 		case !tagged && member.Anonymous && member.Type.Kind() == reflect.Struct:
 			err = f.collect(member.Type, added.index, depth+1)
+		case !tagged && added.Help != "":
+			err = fmt.Errorf("the field %s has help, but is no setting: export it, with a `setting` tag", member.Name)
 		case !tagged:
 		case !member.IsExported():
 			err = fmt.Errorf("the field of setting %q must be exported", added.Key)
