@@ -9,6 +9,7 @@ import (
 	"github.com/galgo-mq/galgo/broker/internal/sessions"
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/sdk/module"
+	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
 // instances returns the modules as they are now, in the order of their starts.
@@ -40,13 +41,25 @@ func (b *Broker) setInstances(instances []*host.Instance) {
 func (b *Broker) publishAuths() {
 	var auths []sessions.Auth
 	for _, instance := range ofKind(b.instances(), module.KindAuth) {
-		auths = append(auths, sessions.Auth{ID: instance.Config.ID(), Authenticator: instance.Module.(module.Authenticator)})
+		auth := sessions.Auth{ID: instance.Config.ID(), Authenticator: instance.Module.(module.Authenticator)}
+		if instance.Down() {
+			auth.Authenticator = downAuth{instance.Module}
+		}
+		auths = append(auths, auth)
 	}
 	b.services.Dispatcher.Auths.Set(auths)
 }
 
+// downAuth keeps a stopped module's place, so that no login passes it to the next.
+type downAuth struct{ module.Module }
+
+func (downAuth) Authenticate(context.Context, module.Credential) (module.Principal, error) {
+	return module.Principal{}, wire.StatusNotAccepted
+}
+
 func (b *Broker) construct(factories []module.Factory) error {
 	b.factories = slices.Clone(factories)
+	b.reloads.init(b.config)
 	var instances []*host.Instance
 	for _, configured := range b.config.Modules {
 		instance, err := b.newInstance(configured)
@@ -83,7 +96,7 @@ func (b *Broker) startModules(ctx context.Context) error {
 }
 
 func (b *Broker) stopModules(ctx context.Context) (err error) {
-	b.reloads.close(ctx)
+	b.reloads.close()
 	for _, instance := range slices.Backward(b.instances()) {
 		if instance.Config.Kind != module.KindCluster {
 			err = errors.Join(err, instance.Stop(ctx))

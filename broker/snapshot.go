@@ -90,10 +90,10 @@ func (n node) writeUsage(w io.Writer) error {
 }
 
 func (n node) writeConfig(w io.Writer) error {
-	c := n.config
+	c := n.reloads.settings.Load()
 	_, err := fmt.Fprintf(w, "data_dir: %s\nlog_level: %s\nkernel: %+v\ntopics: %+v\n", c.DataDir, c.LogLevel, c.Kernel, c.Topics)
-	for _, instance := range c.Modules {
-		fmt.Fprintln(w, "module:", instance.ID())
+	for _, instance := range n.instances() {
+		fmt.Fprintln(w, "module:", instance.Config.ID())
 	}
 	return err
 }

@@ -30,6 +30,9 @@ func (b *Broker) Status() wire.NodeStatus {
 		}
 		status.Problems = append(status.Problems, run.Kernel.Problems()...)
 	}
+	for _, problem := range *b.reloads.problems.Load() {
+		status.Problems = append(status.Problems, "last reload: "+problem)
+	}
 	return status
 }
 

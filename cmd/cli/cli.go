@@ -44,6 +44,8 @@ func rootCommand(args []string, factories []module.Factory) *cobra.Command {
 		modulesCommand(factories),
 		buildCommand(),
 		statusCommand(factories),
+		reloadCommand(factories),
+		applyCommand(factories),
 		topicCommand(factories),
 		produceCommand(factories),
 		consumeCommand(factories),

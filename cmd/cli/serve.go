@@ -2,17 +2,15 @@ package cli
 
 import (
 	"context"
-	"net/netip"
-	"slices"
+	"fmt"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/galgo-mq/galgo/broker"
-	"github.com/galgo-mq/galgo/cmd/cli/internal/localauth"
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/sdk/module"
-	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
 // stopTimeout bounds the wait for requests that are under way.
@@ -23,6 +21,7 @@ func serveCommand(factories []module.Factory) *cobra.Command {
 		Use:   "serve",
 		Short: "Run a broker",
 		Long: `Run a broker until SIGINT or SIGTERM. A second signal ends it at once.
+SIGHUP makes it read its settings again.
 
 Flags beat GALGO_* variables, which beat the file, which beats the defaults.`,
 		Example: `  galgo serve
@@ -32,31 +31,45 @@ Flags beat GALGO_* variables, which beat the file, which beats the defaults.`,
 	}
 	flags := addSettingsFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		// A reload that is asked for during the start follows it.
+		hangups, release := catchHangups()
+		defer release()
 		settings, err := flags.load(factories)
 		if err != nil {
 			return err
 		}
-		return serve(cmd, settings, factories)
+		return serve(cmd, settings, factories, reloadable(flags, factories), hangups)
 	}
 	return cmd
 }
 
-func serve(cmd *cobra.Command, settings config.Config, factories []module.Factory) error {
+func serve(cmd *cobra.Command, settings config.Config, factories []module.Factory, load func() (config.Config, error), hangups <-chan os.Signal) error {
 	ctx, release := interruptible(cmd)
 	defer release()
 	b, err := broker.New(settings, factories...)
 	if err != nil {
 		return err
 	}
+	listeners := newAnnouncer(cmd, b.Status, schemesOf(factories))
+	b.AllowReload(load, listeners.update)
 	if err := b.Start(ctx); err != nil {
 		if ctx.Err() != nil {
 			return nil
 		}
 		return err
 	}
-	withdraw := announce(cmd, b.Status(), schemesOf(factories))
-	<-ctx.Done()
-	withdraw()
+	if len(settings.Resources.Streams)+len(settings.Resources.Users) > 0 {
+		cmd.PrintErrln("the stream, topic and user blocks take effect only through `galgo apply`")
+	}
+	listeners.update()
+	for ctx.Err() == nil {
+		select {
+		case <-hangups:
+			_, _ = b.Reread(ctx) // the broker logs the outcome
+		case <-ctx.Done():
+		}
+	}
+	listeners.close()
 
 	cmd.PrintErrln("stopping")
 	stopCtx, cancel := context.WithTimeout(cmd.Context(), stopTimeout)
@@ -64,33 +77,13 @@ func serve(cmd *cobra.Command, settings config.Config, factories []module.Factor
 	return b.Stop(stopCtx)
 }
 
-// announce says where the broker listens: first to this user's client
-// commands, and then to whoever waits to run them.
-func announce(cmd *cobra.Command, status wire.NodeStatus, clientSchemes []string) (withdraw func()) {
-	var withdrawals []func()
-	var urls []string
-	for _, instance := range status.Modules {
-		urls = append(urls, instance.Listening...)
-	}
-	for _, url := range urls {
-		scheme, hostPort, _ := localauth.SplitAddr(url)
-		addr, err := netip.ParseAddrPort(hostPort)
-		if err != nil || !slices.Contains(clientSchemes, scheme) {
-			continue
+// reloadable refuses a pipe, which would be empty the second time and so stand
+// for the defaults.
+func reloadable(flags *settingsFlags, factories []module.Factory) func() (config.Config, error) {
+	return func() (config.Config, error) {
+		if info, err := os.Stat(flags.file); err == nil && !info.Mode().IsRegular() && !info.IsDir() {
+			return config.Config{}, fmt.Errorf("%s is not a regular file, so it cannot be read again", flags.file)
 		}
-		withdraw, err := localauth.Announce(scheme, addr, status.DataDir)
-		if err != nil {
-			cmd.PrintErrf("client commands need GALGO_DATA_DIR=%s to find a generated password (%v)\n", status.DataDir, err)
-			break
-		}
-		withdrawals = append(withdrawals, withdraw)
-	}
-	for _, url := range urls {
-		cmd.PrintErrln("listening on", url)
-	}
-	return func() {
-		for _, withdraw := range withdrawals {
-			withdraw()
-		}
+		return flags.load(factories)
 	}
 }

@@ -52,6 +52,14 @@ func awaitSecondSignal(signals <-chan os.Signal, onFirst func()) bool {
 	return false
 }
 
+// catchHangups keeps one SIGHUP for later, as the reload that it causes reads
+// whatever any further ones were sent for.
+func catchHangups() (hangups <-chan os.Signal, release func()) {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGHUP)
+	return signals, func() { signal.Stop(signals) }
+}
+
 // orInterrupted blames a signal, if there was one, for err.
 func orInterrupted(ctx context.Context, err error) error {
 	if err != nil && ctx.Err() != nil {

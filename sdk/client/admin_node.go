@@ -23,7 +23,7 @@ func (c *Client) Status(ctx context.Context) (status wire.NodeStatus, err error)
 // Reload makes the node that the client is connected to read its settings again.
 // What it could not apply is in the report's Errors, not in err.
 func (c *Client) Reload(ctx context.Context) (report wire.ReloadReport, err error) {
-	err = c.run(ctx, command{action: "reload", code: wire.CommandReload, reply: &report})
+	err = c.run(ctx, command{action: "reload", code: wire.CommandReload, reply: &report, noReceipt: true})
 	return report, err
 }
 

@@ -72,6 +72,22 @@ func (c *Client) ChangePassword(ctx context.Context, user, current, next string)
 	return c.changeUser(ctx, cmd, user, func(own *credentials) { own.secret = next })
 }
 
+// SetPassword gives a user a password without the old one, and ends the sessions
+// that the old one opened. It says whether the two differed; if not, nothing
+// changes. It takes ManageUsers and every right of that user, who cannot be root.
+func (c *Client) SetPassword(ctx context.Context, request wire.SetPassword) (differed bool, err error) {
+	var reply wire.PasswordSet
+	cmd := userCommand("set the password of user", wire.CommandSetPassword, request.User, &reply)
+	cmd.checkPassword(request.Password)
+	cmd.body, cmd.noReceipt = &request, !request.DryRun
+	err = c.changeUser(ctx, cmd, request.User, func(own *credentials) {
+		if !request.DryRun {
+			own.secret = request.Password
+		}
+	})
+	return reply.Differed, err
+}
+
 func (c *Client) changeUser(ctx context.Context, cmd command, user string, change func(own *credentials)) error {
 	if err := c.run(ctx, cmd); err != nil {
 		return err

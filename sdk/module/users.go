@@ -33,6 +33,14 @@ type UserManager interface {
 	DeleteToken(ctx context.Context, userID uint32, name string) error
 }
 
+// PasswordSetter is what a [UserManager] also implements for `galgo apply` to
+// manage its passwords. Its commit carries no receipt.
+type PasswordSetter interface {
+	// SetPassword says whether the user has another password. If so, and unless
+	// dryRun is set, it replaces that and ends the sessions that it opened.
+	SetPassword(ctx context.Context, user wire.Identifier, password Secret, dryRun bool) (differed bool, err error)
+}
+
 // User is one user of a [UserManager].
 type User struct {
 	ID        uint32

@@ -81,6 +81,7 @@ var rightsTable = []rightsRow{
 
 	{wire.CommandGetUser, 0, &someoneElse, readUsers},
 	{wire.CommandGetUser, 0, &wire.UserRef{User: named("tested")}, anyLogin},
+	{wire.CommandSetPassword, 0, &wire.SetPassword{User: "nobody"}, manageUsers},
 	{wire.CommandListUsers, 0, nil, readUsers},
 	{wire.CommandCreateUser, 0, &wire.CreateUser{Name: "x", Status: wire.UserActive}, manageUsers},
 	{wire.CommandUpdateUser, wire.V011, &wire.UpdateUser{UserRef: someoneElse}, manageUsers},

@@ -36,6 +36,7 @@ func init() {
 		wire.CommandUpdateUser:        {needs: wire.ManageUsers, handler: change(updateUser, nil), only: wire.V011},
 		wire.CommandUpdatePermissions: {needs: wire.ManageUsers, handler: change(updatePermissions, nil)},
 		wire.CommandChangePassword:    {needsFor: unlessSelf(wire.ManageUsers), handler: change(changePassword, nil)},
+		wire.CommandSetPassword:       {needs: wire.ManageUsers, handler: ask(setPassword)},
 		wire.CommandDeleteUser:        {needs: wire.ManageUsers, handler: change(deleteUser, nil)},
 		wire.CommandListTokens:        {needs: anyLogin, handler: bare(listTokens)},
 		wire.CommandCreateToken:       {needs: anyLogin, handler: change(createToken, showCreatedToken)},

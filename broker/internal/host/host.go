@@ -3,6 +3,7 @@
 package host
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
@@ -41,6 +42,9 @@ type Instance struct {
 	logger   hclog.Logger
 	state    state
 	begun    atomic.Bool
+	// values and files are its settings, and the files that they name, as it started with them.
+	values module.Values
+	files  digests
 	// links counts the connections being served, so that none outlasts Stop.
 	links    sync.WaitGroup
 	stopping context.Context
@@ -48,6 +52,7 @@ type Instance struct {
 
 	mu        sync.Mutex
 	problem   error
+	down      error
 	listeners []listener
 }
 
@@ -71,6 +76,7 @@ func New(services *Services, factory module.Factory, configured config.Module) (
 // Start starts the module.
 func (i *Instance) Start(ctx context.Context) error {
 	i.begun.Store(true)
+	i.files = digestFiles(i.Config)
 	if i.Config.User != "" {
 		if _, err := i.identify(ctx, i.operator()); err != nil {
 			// The user may be created later, and only a running broker can do that.
@@ -80,6 +86,7 @@ func (i *Instance) Start(ctx context.Context) error {
 	if err := i.Module.Start(ctx); err != nil {
 		return fmt.Errorf("%s: %w", i.Config.ID(), err)
 	}
+	i.values = valuesOf(i.Config)
 	return nil
 }
 
@@ -107,8 +114,8 @@ func (i *Instance) Status() wire.ModuleStatus {
 	for _, l := range i.listeners {
 		status.Listening = append(status.Listening, l.scheme+"://"+l.addr.String())
 	}
-	if i.problem != nil {
-		status.Problem = i.problem.Error()
+	if problem := cmp.Or(i.down, i.problem); problem != nil {
+		status.Problem = problem.Error()
 	}
 	return status
 }
