@@ -8,6 +8,7 @@ import (
 	"github.com/galgo-mq/galgo/cmd/cli"
 	"github.com/galgo-mq/galgo/plugins/auth"
 	"github.com/galgo-mq/galgo/plugins/tiering"
+	"github.com/galgo-mq/galgo/plugins/tiering/s3"
 	httpapi "github.com/galgo-mq/galgo/plugins/transport-http"
 	quic "github.com/galgo-mq/galgo/plugins/transport-quic"
 	tcp "github.com/galgo-mq/galgo/plugins/transport-tcp"
@@ -26,5 +27,6 @@ func main() {
 		auth.JWT(),        // auth.jwt
 		auth.MTLS(),       // auth.mtls
 		tiering.Dir(),     // tiering.dir
+		s3.Factory(),      // tiering.s3
 	))
 }

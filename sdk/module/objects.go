@@ -12,9 +12,11 @@ import (
 //
 // A key is at most 512 bytes: names of lower-case letters, digits, dots, - and _,
 // joined by slashes. No name starts with a dot or is longer than 255 bytes, and no
-// key is the directory of another. Methods are called concurrently, and return
-// soon after ctx is done. A store that cannot be reached gives errors: it never
-// looks empty.
+// key is the directory of another. Nothing beside a directory "a" has a name that
+// starts with "a-" or "a.", so a sorted walk of directories is in byte order.
+//
+// Methods are called concurrently, and return soon after ctx is done. A store
+// that cannot be reached gives errors: it never looks empty.
 type ObjectStore interface {
 	Module
 	// Put stores exactly size bytes of body, in place of any object at key. Once

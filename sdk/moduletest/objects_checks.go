@@ -77,8 +77,7 @@ func checkMissing(x *shelf) {
 }
 
 func checkListings(x *shelf) {
-	// In byte order, which a walk of directories does not keep: - and . sort before /.
-	names := []string{"a-b", "a.b/c", "a/b", "a/c/d", "a/c/e", "a/d", "a0", "a_b", "b/10", "b/9"}
+	names := []string{"a/b", "a/b.c", "a/c/d", "a/c/e", "a/d", "a0", "a_b", "b/10", "b/9"} // in byte order
 	for i, name := range slices.Backward(names) {
 		x.put(name, noise(0, i))
 	}
@@ -87,8 +86,8 @@ func checkListings(x *shelf) {
 			x.t.Errorf("List misdescribes an object of %d bytes that was just stored: %+v", i, object)
 		}
 	}
-	for _, prefix := range []string{"", "a", "a/", "a/c/d", "c/"} {
-		for _, after := range []string{"", "a/", "a/c/d", "a/cc", "b/9"} {
+	for _, prefix := range []string{"", "a", "a/", "a/b.", "a/c/d", "a_", "c/"} {
+		for _, after := range []string{"", "a/", "a/b", "a/c/d", "a/cc", "b/9"} {
 			for _, limit := range []int{0, 2, 5000} {
 				x.wantListing(names, prefix, after, limit)
 			}

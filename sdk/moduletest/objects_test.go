@@ -30,8 +30,8 @@ var brokenStores = []broken{
 	brokenStore("takes length 0 for all", "ranges", "Get(a, 0, 0)"),
 	brokenStore("has its own error for a missing object", "missing objects", "not ErrNoObject"),
 	brokenStore("refuses to delete twice", "missing objects", "Delete of a/b failed"),
-	brokenStore("lists by directory", "listings", "List("),
-	brokenStore("lists the key to start after", "listings", `"a/c/d", 2)`),
+	brokenStore("lists shallow keys first", "listings", "List("),
+	brokenStore("lists the key to start after", "listings", `"a/b", 2)`),
 	brokenStore("lists one page", "listings", "5000)"),
 	brokenStore("lists no times", "listings", "misdescribes"),
 	brokenStore("takes a short body", "failed puts", "ended early"),
@@ -143,8 +143,8 @@ func (m *memoryStore) List(ctx context.Context, prefix, after string, limit int)
 	defer m.mu.Unlock()
 	keys, modified := slices.Sorted(maps.Keys(m.objects)), time.Now()
 	switch m.flaw {
-	case "lists by directory":
-		slices.SortFunc(keys, func(a, b string) int { return slices.Compare(strings.Split(a, "/"), strings.Split(b, "/")) })
+	case "lists shallow keys first":
+		slices.SortStableFunc(keys, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
 	case "lists one page":
 		limit = min(limit, 5)
 	case "lists no times":
