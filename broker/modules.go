@@ -75,6 +75,9 @@ func (b *Broker) construct(factories []module.Factory) error {
 
 // newInstance constructs every instance, at the start and in a reload.
 func (b *Broker) newInstance(configured config.Module) (*host.Instance, error) {
+	if configured.Plugin != nil {
+		return b.newPluginInstance(configured)
+	}
 	found := slices.IndexFunc(b.factories, func(f module.Factory) bool { return f.Kind() == configured.Kind && f.Name() == configured.Name })
 	return host.New(b.services, b.factories[found], configured)
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/galgo-mq/galgo/cmd/cli/internal/datacmd"
 	"github.com/galgo-mq/galgo/sdk/module"
+	"github.com/galgo-mq/galgo/sdk/plugin"
 )
 
 const (
@@ -29,8 +30,9 @@ const (
 // the exit status: 0, 1 for a failure, or 2 for a mistake in args.
 //
 // It takes over the process, with its standard streams and signals, and
-// `bench` runs the program again. To embed a broker, use package broker.
+// `bench` and `plugin {}` run the program again. To embed a broker, use package broker.
 func Run(args []string, factories ...module.Factory) int {
+	plugin.ServeIfChild(factories...)
 	// A write to a closed pipe should return an error, not end the process.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	return execute(rootCommand(args, factories), args)

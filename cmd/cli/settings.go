@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/galgo-mq/galgo/broker"
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/sdk/module"
 )
@@ -65,7 +66,7 @@ func (f *settingsFlags) sources() (config.Sources, error) {
 			return config.Sources{}, usagef("--%s is empty", name)
 		}
 	}
-	src := config.Sources{File: f.file, Environ: os.Environ(), Set: slices.Clone(f.set), Offline: f.offline}
+	src := config.Sources{File: f.file, Environ: os.Environ(), Set: slices.Clone(f.set), Offline: f.offline, Plugins: broker.InspectPlugin}
 	if f.dataDir != "" {
 		src.Set = append(src.Set, "data_dir="+f.dataDir)
 	}

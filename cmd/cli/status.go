@@ -59,6 +59,13 @@ func printStatus(out io.Writer, status wire.NodeStatus) error {
 		if instance.Problem != "" {
 			state = "degraded: " + instance.Problem
 		}
+		if process := instance.Process; process != nil {
+			state += ", plugin " + process.State
+			if process.PID != 0 {
+				state += fmt.Sprintf(" as pid %d", process.PID)
+			}
+			state += ", " + count(int64(process.Restarts), "restart")
+		}
 		if len(instance.Listening) > 0 {
 			state += ", listening on " + strings.Join(instance.Listening, ", ")
 		}

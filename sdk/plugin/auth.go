@@ -92,6 +92,17 @@ func (u userManager) ChangePassword(ctx context.Context, r *pluginv1.ChangePassw
 	})
 }
 
+func (u userManager) SetPassword(ctx context.Context, r *pluginv1.SetPasswordRequest) (*pluginv1.SetPasswordResponse, error) {
+	return serve(u.runner, func(users module.UserManager) (*pluginv1.SetPasswordResponse, error) {
+		setter, can := users.(module.PasswordSetter)
+		if !can {
+			return nil, wire.StatusFeatureUnavailable
+		}
+		differs, err := setter.SetPassword(ctx, bridge.DecodeUserRef(r.User), module.Secret(r.Password), r.DryRun)
+		return &pluginv1.SetPasswordResponse{Differs: differs}, err
+	})
+}
+
 func (u userManager) DeleteUser(ctx context.Context, r *pluginv1.DeleteUserRequest) (*pluginv1.DeleteUserResponse, error) {
 	return serve(u.runner, func(users module.UserManager) (*pluginv1.DeleteUserResponse, error) {
 		return &pluginv1.DeleteUserResponse{}, users.DeleteUser(withReceipt(ctx, r.Receipt), bridge.DecodeUserRef(r.User))

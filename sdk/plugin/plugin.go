@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/signal"
 	"sync"
 	"syscall"
 
@@ -44,6 +45,9 @@ func Serve(factory module.Factory) {
 		// go-plugin swaps them for pipes of its own, which this broker does not read.
 		restoreOutput: sync.OnceFunc(func() { os.Stdout, os.Stderr = stdout, stderr }),
 	}}
+	terminated := make(chan os.Signal, 1)
+	signal.Notify(terminated, syscall.SIGTERM)
+	go served.runner.outlastSignal(terminated)
 	goplugin.Serve(&goplugin.ServeConfig{
 		HandshakeConfig: bridge.Handshake, Plugins: goplugin.PluginSet{"module": served}, GRPCServer: bridge.NewServer, Logger: logger,
 	})
@@ -56,15 +60,14 @@ func Serve(factory module.Factory) {
 // Otherwise it does nothing. Call it first in main or TestMain; cli.Run does.
 func ServeIfChild(factories ...module.Factory) {
 	id := os.Getenv(bridge.ModuleVariable)
-	if id == "" {
-		return
-	}
 	for _, factory := range factories {
-		if factory.ID() == id {
+		if bridge.Offered.Store(factory.ID(), nil); factory.ID() == id {
 			Serve(factory)
 		}
 	}
-	fail("%s is not among the factories that this program gives plugin.ServeIfChild", id)
+	if id != "" {
+		fail("%s is not among the factories that this program gives plugin.ServeIfChild", id)
+	}
 }
 
 func fail(format string, args ...any) {

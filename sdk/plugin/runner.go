@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -13,12 +15,15 @@ import (
 	"github.com/galgo-mq/galgo/sdk/plugin/pluginv1"
 )
 
+const signalGrace = 3 * time.Second
+
 // runner takes the process's one instance through its lifecycle.
 type runner struct {
 	pluginv1.UnimplementedPluginServer
 	factory       module.Factory
 	logger        hclog.Logger
 	restoreOutput func()
+	stopping      atomic.Bool
 	current       atomic.Pointer[instance]
 }
 
@@ -78,14 +83,28 @@ func (r *runner) Ping(_ context.Context, request *pluginv1.PingRequest) (*plugin
 	return &pluginv1.PingResponse{}, nil
 }
 
-func (r *runner) Stop(ctx context.Context, _ *pluginv1.StopRequest) (*pluginv1.StopResponse, error) {
+func (r *runner) Stop(ctx context.Context, request *pluginv1.StopRequest) (*pluginv1.StopResponse, error) {
+	r.stopping.Store(true)
 	running := r.current.Load()
 	if running == nil {
 		return &pluginv1.StopResponse{}, nil
 	}
+	if request.Hurry {
+		running.host.abandon()
+		return &pluginv1.StopResponse{}, nil
+	}
 	defer running.host.metrics.flush(ctx)
-	defer context.AfterFunc(ctx, running.host.abandon)()
-	return &pluginv1.StopResponse{}, running.Stop(ctx)
+	return &pluginv1.StopResponse{}, running.Stop(running.host.life)
+}
+
+// outlastSignal lets the broker drain the module when a service manager signals
+// both at once. A SIGTERM for this process alone still ends it.
+func (r *runner) outlastSignal(terminated <-chan os.Signal) {
+	<-terminated
+	time.Sleep(signalGrace)
+	if !r.stopping.Load() {
+		fail("ended by SIGTERM")
+	}
 }
 
 // serve calls the running instance, which must be an M.

@@ -32,4 +32,16 @@ type ModuleStatus struct {
 	Listening []string `json:"listening,omitempty"`
 	// Problem is empty while the instance is healthy.
 	Problem string `json:"problem,omitempty"`
+	// Process is nil unless the instance runs as a plugin.
+	Process *ProcessStatus `json:"process,omitempty"`
+}
+
+// ProcessStatus describes the child process of a module.
+type ProcessStatus struct {
+	// State is "running", "restarting" or "stopped".
+	State string `json:"state"`
+	// PID is 0 unless it is running.
+	PID int `json:"pid,omitempty"`
+	// Restarts counts the starts after the first, also those that failed.
+	Restarts int `json:"restarts"`
 }

@@ -111,6 +111,9 @@ func (i *Instance) Status() wire.ModuleStatus {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	status := wire.ModuleStatus{ID: i.Config.ID()}
+	if child, is := i.Module.(supervised); is {
+		status.Process = child.Process()
+	}
 	for _, l := range i.listeners {
 		status.Listening = append(status.Listening, l.scheme+"://"+l.addr.String())
 	}

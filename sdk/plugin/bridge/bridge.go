@@ -7,6 +7,7 @@ package bridge
 
 import (
 	"math"
+	"sync"
 
 	goplugin "github.com/hashicorp/go-plugin"
 	"google.golang.org/grpc"
@@ -15,6 +16,10 @@ import (
 
 // Handshake tells a plugin from another program, and has the contract's version.
 var Handshake = goplugin.HandshakeConfig{ProtocolVersion: 1, MagicCookieKey: "GALGO_PLUGIN", MagicCookieValue: "galgo"}
+
+// Offered has as its keys the ids of the modules that this program serves when it
+// is run again. Without that promise, running it would start a second broker.
+var Offered sync.Map
 
 const (
 	// ModuleVariable names the module that a broker's own program is to serve.

@@ -3,6 +3,7 @@ package bridge
 import (
 	"errors"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/galgo-mq/galgo/sdk/module"
 	"github.com/galgo-mq/galgo/sdk/plugin/pluginv1"
@@ -27,7 +28,11 @@ func DecodeSetting(s *pluginv1.Setting) module.Setting {
 
 func EncodeValues(values module.Values) (encoded []*pluginv1.Value) {
 	for key, items := range values {
-		encoded = append(encoded, &pluginv1.Value{Key: key, Items: items})
+		value := &pluginv1.Value{Key: key, Items: items}
+		if !utf8.ValidString(strings.Join(items, " ")) {
+			value.Items, value.BinaryItems = nil, Map(items, func(item string) []byte { return []byte(item) })
+		}
+		encoded = append(encoded, value)
 	}
 	return encoded
 }
@@ -35,7 +40,7 @@ func EncodeValues(values module.Values) (encoded []*pluginv1.Value) {
 func DecodeValues(encoded []*pluginv1.Value) module.Values {
 	values := module.Values{}
 	for _, value := range encoded {
-		values[value.Key] = value.Items
+		values[value.Key] = append(Map(value.BinaryItems, func(item []byte) string { return string(item) }), value.Items...)
 	}
 	return values
 }

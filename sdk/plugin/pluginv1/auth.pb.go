@@ -1001,6 +1001,112 @@ func (*ChangePasswordResponse) Descriptor() ([]byte, []int) {
 	return file_galgo_plugin_v1_auth_proto_rawDescGZIP(), []int{16}
 }
 
+type SetPasswordRequest struct {
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	User     *UserRef               `protobuf:"bytes,1,opt,name=user,proto3" json:"user,omitempty"`
+	Password []byte                 `protobuf:"bytes,2,opt,name=password,proto3" json:"password,omitempty"`
+	// Compare, and change nothing.
+	DryRun        bool `protobuf:"varint,3,opt,name=dry_run,json=dryRun,proto3" json:"dry_run,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetPasswordRequest) Reset() {
+	*x = SetPasswordRequest{}
+	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetPasswordRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetPasswordRequest) ProtoMessage() {}
+
+func (x *SetPasswordRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetPasswordRequest.ProtoReflect.Descriptor instead.
+func (*SetPasswordRequest) Descriptor() ([]byte, []int) {
+	return file_galgo_plugin_v1_auth_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *SetPasswordRequest) GetUser() *UserRef {
+	if x != nil {
+		return x.User
+	}
+	return nil
+}
+
+func (x *SetPasswordRequest) GetPassword() []byte {
+	if x != nil {
+		return x.Password
+	}
+	return nil
+}
+
+func (x *SetPasswordRequest) GetDryRun() bool {
+	if x != nil {
+		return x.DryRun
+	}
+	return false
+}
+
+type SetPasswordResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Whether the user had another password.
+	Differs       bool `protobuf:"varint,1,opt,name=differs,proto3" json:"differs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SetPasswordResponse) Reset() {
+	*x = SetPasswordResponse{}
+	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SetPasswordResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SetPasswordResponse) ProtoMessage() {}
+
+func (x *SetPasswordResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SetPasswordResponse.ProtoReflect.Descriptor instead.
+func (*SetPasswordResponse) Descriptor() ([]byte, []int) {
+	return file_galgo_plugin_v1_auth_proto_rawDescGZIP(), []int{18}
+}
+
+func (x *SetPasswordResponse) GetDiffers() bool {
+	if x != nil {
+		return x.Differs
+	}
+	return false
+}
+
 type DeleteUserRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Receipt       uint64                 `protobuf:"varint,1,opt,name=receipt,proto3" json:"receipt,omitempty"`
@@ -1011,7 +1117,7 @@ type DeleteUserRequest struct {
 
 func (x *DeleteUserRequest) Reset() {
 	*x = DeleteUserRequest{}
-	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[17]
+	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1023,7 +1129,7 @@ func (x *DeleteUserRequest) String() string {
 func (*DeleteUserRequest) ProtoMessage() {}
 
 func (x *DeleteUserRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[17]
+	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1036,7 +1142,7 @@ func (x *DeleteUserRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteUserRequest.ProtoReflect.Descriptor instead.
 func (*DeleteUserRequest) Descriptor() ([]byte, []int) {
-	return file_galgo_plugin_v1_auth_proto_rawDescGZIP(), []int{17}
+	return file_galgo_plugin_v1_auth_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *DeleteUserRequest) GetReceipt() uint64 {
@@ -1061,7 +1167,7 @@ type DeleteUserResponse struct {
 
 func (x *DeleteUserResponse) Reset() {
 	*x = DeleteUserResponse{}
-	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[18]
+	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1073,7 +1179,7 @@ func (x *DeleteUserResponse) String() string {
 func (*DeleteUserResponse) ProtoMessage() {}
 
 func (x *DeleteUserResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[18]
+	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1086,7 +1192,7 @@ func (x *DeleteUserResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteUserResponse.ProtoReflect.Descriptor instead.
 func (*DeleteUserResponse) Descriptor() ([]byte, []int) {
-	return file_galgo_plugin_v1_auth_proto_rawDescGZIP(), []int{18}
+	return file_galgo_plugin_v1_auth_proto_rawDescGZIP(), []int{20}
 }
 
 type ListTokensRequest struct {
@@ -1098,7 +1204,7 @@ type ListTokensRequest struct {
 
 func (x *ListTokensRequest) Reset() {
 	*x = ListTokensRequest{}
-	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[19]
+	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1110,7 +1216,7 @@ func (x *ListTokensRequest) String() string {
 func (*ListTokensRequest) ProtoMessage() {}
 
 func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[19]
+	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1123,7 +1229,7 @@ func (x *ListTokensRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensRequest.ProtoReflect.Descriptor instead.
 func (*ListTokensRequest) Descriptor() ([]byte, []int) {
-	return file_galgo_plugin_v1_auth_proto_rawDescGZIP(), []int{19}
+	return file_galgo_plugin_v1_auth_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *ListTokensRequest) GetUserId() uint32 {
@@ -1142,7 +1248,7 @@ type ListTokensResponse struct {
 
 func (x *ListTokensResponse) Reset() {
 	*x = ListTokensResponse{}
-	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[20]
+	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1154,7 +1260,7 @@ func (x *ListTokensResponse) String() string {
 func (*ListTokensResponse) ProtoMessage() {}
 
 func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[20]
+	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1167,7 +1273,7 @@ func (x *ListTokensResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ListTokensResponse.ProtoReflect.Descriptor instead.
 func (*ListTokensResponse) Descriptor() ([]byte, []int) {
-	return file_galgo_plugin_v1_auth_proto_rawDescGZIP(), []int{20}
+	return file_galgo_plugin_v1_auth_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *ListTokensResponse) GetTokens() []*Token {
@@ -1188,7 +1294,7 @@ type CreateTokenRequest struct {
 
 func (x *CreateTokenRequest) Reset() {
 	*x = CreateTokenRequest{}
-	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[21]
+	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1200,7 +1306,7 @@ func (x *CreateTokenRequest) String() string {
 func (*CreateTokenRequest) ProtoMessage() {}
 
 func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[21]
+	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1213,7 +1319,7 @@ func (x *CreateTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenRequest.ProtoReflect.Descriptor instead.
 func (*CreateTokenRequest) Descriptor() ([]byte, []int) {
-	return file_galgo_plugin_v1_auth_proto_rawDescGZIP(), []int{21}
+	return file_galgo_plugin_v1_auth_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *CreateTokenRequest) GetReceipt() uint64 {
@@ -1246,7 +1352,7 @@ type CreateTokenResponse struct {
 
 func (x *CreateTokenResponse) Reset() {
 	*x = CreateTokenResponse{}
-	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[22]
+	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1258,7 +1364,7 @@ func (x *CreateTokenResponse) String() string {
 func (*CreateTokenResponse) ProtoMessage() {}
 
 func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[22]
+	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1271,7 +1377,7 @@ func (x *CreateTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CreateTokenResponse.ProtoReflect.Descriptor instead.
 func (*CreateTokenResponse) Descriptor() ([]byte, []int) {
-	return file_galgo_plugin_v1_auth_proto_rawDescGZIP(), []int{22}
+	return file_galgo_plugin_v1_auth_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *CreateTokenResponse) GetSecret() []byte {
@@ -1292,7 +1398,7 @@ type DeleteTokenRequest struct {
 
 func (x *DeleteTokenRequest) Reset() {
 	*x = DeleteTokenRequest{}
-	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[23]
+	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1304,7 +1410,7 @@ func (x *DeleteTokenRequest) String() string {
 func (*DeleteTokenRequest) ProtoMessage() {}
 
 func (x *DeleteTokenRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[23]
+	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1317,7 +1423,7 @@ func (x *DeleteTokenRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteTokenRequest.ProtoReflect.Descriptor instead.
 func (*DeleteTokenRequest) Descriptor() ([]byte, []int) {
-	return file_galgo_plugin_v1_auth_proto_rawDescGZIP(), []int{23}
+	return file_galgo_plugin_v1_auth_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *DeleteTokenRequest) GetReceipt() uint64 {
@@ -1349,7 +1455,7 @@ type DeleteTokenResponse struct {
 
 func (x *DeleteTokenResponse) Reset() {
 	*x = DeleteTokenResponse{}
-	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[24]
+	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1361,7 +1467,7 @@ func (x *DeleteTokenResponse) String() string {
 func (*DeleteTokenResponse) ProtoMessage() {}
 
 func (x *DeleteTokenResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[24]
+	mi := &file_galgo_plugin_v1_auth_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1374,7 +1480,7 @@ func (x *DeleteTokenResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DeleteTokenResponse.ProtoReflect.Descriptor instead.
 func (*DeleteTokenResponse) Descriptor() ([]byte, []int) {
-	return file_galgo_plugin_v1_auth_proto_rawDescGZIP(), []int{24}
+	return file_galgo_plugin_v1_auth_proto_rawDescGZIP(), []int{26}
 }
 
 var File_galgo_plugin_v1_auth_proto protoreflect.FileDescriptor
@@ -1434,7 +1540,13 @@ const file_galgo_plugin_v1_auth_proto_rawDesc = "" +
 	"\x04user\x18\x02 \x01(\v2\x18.galgo.plugin.v1.UserRefR\x04user\x12\x18\n" +
 	"\acurrent\x18\x03 \x01(\fR\acurrent\x12\x12\n" +
 	"\x04next\x18\x04 \x01(\fR\x04next\"\x18\n" +
-	"\x16ChangePasswordResponse\"[\n" +
+	"\x16ChangePasswordResponse\"w\n" +
+	"\x12SetPasswordRequest\x12,\n" +
+	"\x04user\x18\x01 \x01(\v2\x18.galgo.plugin.v1.UserRefR\x04user\x12\x1a\n" +
+	"\bpassword\x18\x02 \x01(\fR\bpassword\x12\x17\n" +
+	"\adry_run\x18\x03 \x01(\bR\x06dryRun\"/\n" +
+	"\x13SetPasswordResponse\x12\x18\n" +
+	"\adiffers\x18\x01 \x01(\bR\adiffers\"[\n" +
 	"\x11DeleteUserRequest\x12\x18\n" +
 	"\areceipt\x18\x01 \x01(\x04R\areceipt\x12,\n" +
 	"\x04user\x18\x02 \x01(\v2\x18.galgo.plugin.v1.UserRefR\x04user\"\x14\n" +
@@ -1465,7 +1577,7 @@ const file_galgo_plugin_v1_auth_proto_rawDesc = "" +
 	"\x12USER_STATUS_ACTIVE\x10\x01\x12\x18\n" +
 	"\x14USER_STATUS_INACTIVE\x10\x022l\n" +
 	"\rAuthenticator\x12[\n" +
-	"\fAuthenticate\x12$.galgo.plugin.v1.AuthenticateRequest\x1a%.galgo.plugin.v1.AuthenticateResponse2\xf6\x06\n" +
+	"\fAuthenticate\x12$.galgo.plugin.v1.AuthenticateRequest\x1a%.galgo.plugin.v1.AuthenticateResponse2\xd0\a\n" +
 	"\vUserManager\x12R\n" +
 	"\tListUsers\x12!.galgo.plugin.v1.ListUsersRequest\x1a\".galgo.plugin.v1.ListUsersResponse\x12L\n" +
 	"\aGetUser\x12\x1f.galgo.plugin.v1.GetUserRequest\x1a .galgo.plugin.v1.GetUserResponse\x12U\n" +
@@ -1474,7 +1586,8 @@ const file_galgo_plugin_v1_auth_proto_rawDesc = "" +
 	"\n" +
 	"UpdateUser\x12\".galgo.plugin.v1.UpdateUserRequest\x1a#.galgo.plugin.v1.UpdateUserResponse\x12R\n" +
 	"\tSetGrants\x12!.galgo.plugin.v1.SetGrantsRequest\x1a\".galgo.plugin.v1.SetGrantsResponse\x12a\n" +
-	"\x0eChangePassword\x12&.galgo.plugin.v1.ChangePasswordRequest\x1a'.galgo.plugin.v1.ChangePasswordResponse\x12U\n" +
+	"\x0eChangePassword\x12&.galgo.plugin.v1.ChangePasswordRequest\x1a'.galgo.plugin.v1.ChangePasswordResponse\x12X\n" +
+	"\vSetPassword\x12#.galgo.plugin.v1.SetPasswordRequest\x1a$.galgo.plugin.v1.SetPasswordResponse\x12U\n" +
 	"\n" +
 	"DeleteUser\x12\".galgo.plugin.v1.DeleteUserRequest\x1a#.galgo.plugin.v1.DeleteUserResponse\x12U\n" +
 	"\n" +
@@ -1495,7 +1608,7 @@ func file_galgo_plugin_v1_auth_proto_rawDescGZIP() []byte {
 }
 
 var file_galgo_plugin_v1_auth_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_galgo_plugin_v1_auth_proto_msgTypes = make([]protoimpl.MessageInfo, 25)
+var file_galgo_plugin_v1_auth_proto_msgTypes = make([]protoimpl.MessageInfo, 27)
 var file_galgo_plugin_v1_auth_proto_goTypes = []any{
 	(Verdict)(0),                   // 0: galgo.plugin.v1.Verdict
 	(UserStatus)(0),                // 1: galgo.plugin.v1.UserStatus
@@ -1516,26 +1629,28 @@ var file_galgo_plugin_v1_auth_proto_goTypes = []any{
 	(*SetGrantsResponse)(nil),      // 16: galgo.plugin.v1.SetGrantsResponse
 	(*ChangePasswordRequest)(nil),  // 17: galgo.plugin.v1.ChangePasswordRequest
 	(*ChangePasswordResponse)(nil), // 18: galgo.plugin.v1.ChangePasswordResponse
-	(*DeleteUserRequest)(nil),      // 19: galgo.plugin.v1.DeleteUserRequest
-	(*DeleteUserResponse)(nil),     // 20: galgo.plugin.v1.DeleteUserResponse
-	(*ListTokensRequest)(nil),      // 21: galgo.plugin.v1.ListTokensRequest
-	(*ListTokensResponse)(nil),     // 22: galgo.plugin.v1.ListTokensResponse
-	(*CreateTokenRequest)(nil),     // 23: galgo.plugin.v1.CreateTokenRequest
-	(*CreateTokenResponse)(nil),    // 24: galgo.plugin.v1.CreateTokenResponse
-	(*DeleteTokenRequest)(nil),     // 25: galgo.plugin.v1.DeleteTokenRequest
-	(*DeleteTokenResponse)(nil),    // 26: galgo.plugin.v1.DeleteTokenResponse
-	(*Credential)(nil),             // 27: galgo.plugin.v1.Credential
-	(*Principal)(nil),              // 28: galgo.plugin.v1.Principal
-	(*timestamppb.Timestamp)(nil),  // 29: google.protobuf.Timestamp
-	(*Grant)(nil),                  // 30: galgo.plugin.v1.Grant
+	(*SetPasswordRequest)(nil),     // 19: galgo.plugin.v1.SetPasswordRequest
+	(*SetPasswordResponse)(nil),    // 20: galgo.plugin.v1.SetPasswordResponse
+	(*DeleteUserRequest)(nil),      // 21: galgo.plugin.v1.DeleteUserRequest
+	(*DeleteUserResponse)(nil),     // 22: galgo.plugin.v1.DeleteUserResponse
+	(*ListTokensRequest)(nil),      // 23: galgo.plugin.v1.ListTokensRequest
+	(*ListTokensResponse)(nil),     // 24: galgo.plugin.v1.ListTokensResponse
+	(*CreateTokenRequest)(nil),     // 25: galgo.plugin.v1.CreateTokenRequest
+	(*CreateTokenResponse)(nil),    // 26: galgo.plugin.v1.CreateTokenResponse
+	(*DeleteTokenRequest)(nil),     // 27: galgo.plugin.v1.DeleteTokenRequest
+	(*DeleteTokenResponse)(nil),    // 28: galgo.plugin.v1.DeleteTokenResponse
+	(*Credential)(nil),             // 29: galgo.plugin.v1.Credential
+	(*Principal)(nil),              // 30: galgo.plugin.v1.Principal
+	(*timestamppb.Timestamp)(nil),  // 31: google.protobuf.Timestamp
+	(*Grant)(nil),                  // 32: galgo.plugin.v1.Grant
 }
 var file_galgo_plugin_v1_auth_proto_depIdxs = []int32{
-	27, // 0: galgo.plugin.v1.AuthenticateRequest.credential:type_name -> galgo.plugin.v1.Credential
+	29, // 0: galgo.plugin.v1.AuthenticateRequest.credential:type_name -> galgo.plugin.v1.Credential
 	0,  // 1: galgo.plugin.v1.AuthenticateResponse.verdict:type_name -> galgo.plugin.v1.Verdict
-	28, // 2: galgo.plugin.v1.AuthenticateResponse.principal:type_name -> galgo.plugin.v1.Principal
-	29, // 3: galgo.plugin.v1.User.created_at:type_name -> google.protobuf.Timestamp
-	30, // 4: galgo.plugin.v1.User.grants:type_name -> galgo.plugin.v1.Grant
-	29, // 5: galgo.plugin.v1.Token.expires_at:type_name -> google.protobuf.Timestamp
+	30, // 2: galgo.plugin.v1.AuthenticateResponse.principal:type_name -> galgo.plugin.v1.Principal
+	31, // 3: galgo.plugin.v1.User.created_at:type_name -> google.protobuf.Timestamp
+	32, // 4: galgo.plugin.v1.User.grants:type_name -> galgo.plugin.v1.Grant
+	31, // 5: galgo.plugin.v1.Token.expires_at:type_name -> google.protobuf.Timestamp
 	4,  // 6: galgo.plugin.v1.ListUsersResponse.users:type_name -> galgo.plugin.v1.User
 	5,  // 7: galgo.plugin.v1.GetUserRequest.user:type_name -> galgo.plugin.v1.UserRef
 	4,  // 8: galgo.plugin.v1.GetUserResponse.user:type_name -> galgo.plugin.v1.User
@@ -1544,38 +1659,41 @@ var file_galgo_plugin_v1_auth_proto_depIdxs = []int32{
 	5,  // 11: galgo.plugin.v1.UpdateUserRequest.user:type_name -> galgo.plugin.v1.UserRef
 	1,  // 12: galgo.plugin.v1.UpdateUserRequest.status:type_name -> galgo.plugin.v1.UserStatus
 	5,  // 13: galgo.plugin.v1.SetGrantsRequest.user:type_name -> galgo.plugin.v1.UserRef
-	30, // 14: galgo.plugin.v1.SetGrantsRequest.grants:type_name -> galgo.plugin.v1.Grant
+	32, // 14: galgo.plugin.v1.SetGrantsRequest.grants:type_name -> galgo.plugin.v1.Grant
 	5,  // 15: galgo.plugin.v1.ChangePasswordRequest.user:type_name -> galgo.plugin.v1.UserRef
-	5,  // 16: galgo.plugin.v1.DeleteUserRequest.user:type_name -> galgo.plugin.v1.UserRef
-	6,  // 17: galgo.plugin.v1.ListTokensResponse.tokens:type_name -> galgo.plugin.v1.Token
-	6,  // 18: galgo.plugin.v1.CreateTokenRequest.token:type_name -> galgo.plugin.v1.Token
-	2,  // 19: galgo.plugin.v1.Authenticator.Authenticate:input_type -> galgo.plugin.v1.AuthenticateRequest
-	7,  // 20: galgo.plugin.v1.UserManager.ListUsers:input_type -> galgo.plugin.v1.ListUsersRequest
-	9,  // 21: galgo.plugin.v1.UserManager.GetUser:input_type -> galgo.plugin.v1.GetUserRequest
-	11, // 22: galgo.plugin.v1.UserManager.CreateUser:input_type -> galgo.plugin.v1.CreateUserRequest
-	13, // 23: galgo.plugin.v1.UserManager.UpdateUser:input_type -> galgo.plugin.v1.UpdateUserRequest
-	15, // 24: galgo.plugin.v1.UserManager.SetGrants:input_type -> galgo.plugin.v1.SetGrantsRequest
-	17, // 25: galgo.plugin.v1.UserManager.ChangePassword:input_type -> galgo.plugin.v1.ChangePasswordRequest
-	19, // 26: galgo.plugin.v1.UserManager.DeleteUser:input_type -> galgo.plugin.v1.DeleteUserRequest
-	21, // 27: galgo.plugin.v1.UserManager.ListTokens:input_type -> galgo.plugin.v1.ListTokensRequest
-	23, // 28: galgo.plugin.v1.UserManager.CreateToken:input_type -> galgo.plugin.v1.CreateTokenRequest
-	25, // 29: galgo.plugin.v1.UserManager.DeleteToken:input_type -> galgo.plugin.v1.DeleteTokenRequest
-	3,  // 30: galgo.plugin.v1.Authenticator.Authenticate:output_type -> galgo.plugin.v1.AuthenticateResponse
-	8,  // 31: galgo.plugin.v1.UserManager.ListUsers:output_type -> galgo.plugin.v1.ListUsersResponse
-	10, // 32: galgo.plugin.v1.UserManager.GetUser:output_type -> galgo.plugin.v1.GetUserResponse
-	12, // 33: galgo.plugin.v1.UserManager.CreateUser:output_type -> galgo.plugin.v1.CreateUserResponse
-	14, // 34: galgo.plugin.v1.UserManager.UpdateUser:output_type -> galgo.plugin.v1.UpdateUserResponse
-	16, // 35: galgo.plugin.v1.UserManager.SetGrants:output_type -> galgo.plugin.v1.SetGrantsResponse
-	18, // 36: galgo.plugin.v1.UserManager.ChangePassword:output_type -> galgo.plugin.v1.ChangePasswordResponse
-	20, // 37: galgo.plugin.v1.UserManager.DeleteUser:output_type -> galgo.plugin.v1.DeleteUserResponse
-	22, // 38: galgo.plugin.v1.UserManager.ListTokens:output_type -> galgo.plugin.v1.ListTokensResponse
-	24, // 39: galgo.plugin.v1.UserManager.CreateToken:output_type -> galgo.plugin.v1.CreateTokenResponse
-	26, // 40: galgo.plugin.v1.UserManager.DeleteToken:output_type -> galgo.plugin.v1.DeleteTokenResponse
-	30, // [30:41] is the sub-list for method output_type
-	19, // [19:30] is the sub-list for method input_type
-	19, // [19:19] is the sub-list for extension type_name
-	19, // [19:19] is the sub-list for extension extendee
-	0,  // [0:19] is the sub-list for field type_name
+	5,  // 16: galgo.plugin.v1.SetPasswordRequest.user:type_name -> galgo.plugin.v1.UserRef
+	5,  // 17: galgo.plugin.v1.DeleteUserRequest.user:type_name -> galgo.plugin.v1.UserRef
+	6,  // 18: galgo.plugin.v1.ListTokensResponse.tokens:type_name -> galgo.plugin.v1.Token
+	6,  // 19: galgo.plugin.v1.CreateTokenRequest.token:type_name -> galgo.plugin.v1.Token
+	2,  // 20: galgo.plugin.v1.Authenticator.Authenticate:input_type -> galgo.plugin.v1.AuthenticateRequest
+	7,  // 21: galgo.plugin.v1.UserManager.ListUsers:input_type -> galgo.plugin.v1.ListUsersRequest
+	9,  // 22: galgo.plugin.v1.UserManager.GetUser:input_type -> galgo.plugin.v1.GetUserRequest
+	11, // 23: galgo.plugin.v1.UserManager.CreateUser:input_type -> galgo.plugin.v1.CreateUserRequest
+	13, // 24: galgo.plugin.v1.UserManager.UpdateUser:input_type -> galgo.plugin.v1.UpdateUserRequest
+	15, // 25: galgo.plugin.v1.UserManager.SetGrants:input_type -> galgo.plugin.v1.SetGrantsRequest
+	17, // 26: galgo.plugin.v1.UserManager.ChangePassword:input_type -> galgo.plugin.v1.ChangePasswordRequest
+	19, // 27: galgo.plugin.v1.UserManager.SetPassword:input_type -> galgo.plugin.v1.SetPasswordRequest
+	21, // 28: galgo.plugin.v1.UserManager.DeleteUser:input_type -> galgo.plugin.v1.DeleteUserRequest
+	23, // 29: galgo.plugin.v1.UserManager.ListTokens:input_type -> galgo.plugin.v1.ListTokensRequest
+	25, // 30: galgo.plugin.v1.UserManager.CreateToken:input_type -> galgo.plugin.v1.CreateTokenRequest
+	27, // 31: galgo.plugin.v1.UserManager.DeleteToken:input_type -> galgo.plugin.v1.DeleteTokenRequest
+	3,  // 32: galgo.plugin.v1.Authenticator.Authenticate:output_type -> galgo.plugin.v1.AuthenticateResponse
+	8,  // 33: galgo.plugin.v1.UserManager.ListUsers:output_type -> galgo.plugin.v1.ListUsersResponse
+	10, // 34: galgo.plugin.v1.UserManager.GetUser:output_type -> galgo.plugin.v1.GetUserResponse
+	12, // 35: galgo.plugin.v1.UserManager.CreateUser:output_type -> galgo.plugin.v1.CreateUserResponse
+	14, // 36: galgo.plugin.v1.UserManager.UpdateUser:output_type -> galgo.plugin.v1.UpdateUserResponse
+	16, // 37: galgo.plugin.v1.UserManager.SetGrants:output_type -> galgo.plugin.v1.SetGrantsResponse
+	18, // 38: galgo.plugin.v1.UserManager.ChangePassword:output_type -> galgo.plugin.v1.ChangePasswordResponse
+	20, // 39: galgo.plugin.v1.UserManager.SetPassword:output_type -> galgo.plugin.v1.SetPasswordResponse
+	22, // 40: galgo.plugin.v1.UserManager.DeleteUser:output_type -> galgo.plugin.v1.DeleteUserResponse
+	24, // 41: galgo.plugin.v1.UserManager.ListTokens:output_type -> galgo.plugin.v1.ListTokensResponse
+	26, // 42: galgo.plugin.v1.UserManager.CreateToken:output_type -> galgo.plugin.v1.CreateTokenResponse
+	28, // 43: galgo.plugin.v1.UserManager.DeleteToken:output_type -> galgo.plugin.v1.DeleteTokenResponse
+	32, // [32:44] is the sub-list for method output_type
+	20, // [20:32] is the sub-list for method input_type
+	20, // [20:20] is the sub-list for extension type_name
+	20, // [20:20] is the sub-list for extension extendee
+	0,  // [0:20] is the sub-list for field type_name
 }
 
 func init() { file_galgo_plugin_v1_auth_proto_init() }
@@ -1590,7 +1708,7 @@ func file_galgo_plugin_v1_auth_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_galgo_plugin_v1_auth_proto_rawDesc), len(file_galgo_plugin_v1_auth_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   25,
+			NumMessages:   27,
 			NumExtensions: 0,
 			NumServices:   2,
 		},

@@ -137,6 +137,7 @@ const (
 	UserManager_UpdateUser_FullMethodName     = "/galgo.plugin.v1.UserManager/UpdateUser"
 	UserManager_SetGrants_FullMethodName      = "/galgo.plugin.v1.UserManager/SetGrants"
 	UserManager_ChangePassword_FullMethodName = "/galgo.plugin.v1.UserManager/ChangePassword"
+	UserManager_SetPassword_FullMethodName    = "/galgo.plugin.v1.UserManager/SetPassword"
 	UserManager_DeleteUser_FullMethodName     = "/galgo.plugin.v1.UserManager/DeleteUser"
 	UserManager_ListTokens_FullMethodName     = "/galgo.plugin.v1.UserManager/ListTokens"
 	UserManager_CreateToken_FullMethodName    = "/galgo.plugin.v1.UserManager/CreateToken"
@@ -163,6 +164,8 @@ type UserManagerClient interface {
 	// SetGrants replaces all of a user's grants.
 	SetGrants(ctx context.Context, in *SetGrantsRequest, opts ...grpc.CallOption) (*SetGrantsResponse, error)
 	ChangePassword(ctx context.Context, in *ChangePasswordRequest, opts ...grpc.CallOption) (*ChangePasswordResponse, error)
+	// SetPassword is optional. It needs no current password, and has no receipt.
+	SetPassword(ctx context.Context, in *SetPasswordRequest, opts ...grpc.CallOption) (*SetPasswordResponse, error)
 	DeleteUser(ctx context.Context, in *DeleteUserRequest, opts ...grpc.CallOption) (*DeleteUserResponse, error)
 	ListTokens(ctx context.Context, in *ListTokensRequest, opts ...grpc.CallOption) (*ListTokensResponse, error)
 	CreateToken(ctx context.Context, in *CreateTokenRequest, opts ...grpc.CallOption) (*CreateTokenResponse, error)
@@ -237,6 +240,16 @@ func (c *userManagerClient) ChangePassword(ctx context.Context, in *ChangePasswo
 	return out, nil
 }
 
+func (c *userManagerClient) SetPassword(ctx context.Context, in *SetPasswordRequest, opts ...grpc.CallOption) (*SetPasswordResponse, error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	out := new(SetPasswordResponse)
+	err := c.cc.Invoke(ctx, UserManager_SetPassword_FullMethodName, in, out, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
 func (c *userManagerClient) DeleteUser(ctx context.Context, in *DeleteUserRequest, opts ...grpc.CallOption) (*DeleteUserResponse, error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
 	out := new(DeleteUserResponse)
@@ -297,6 +310,8 @@ type UserManagerServer interface {
 	// SetGrants replaces all of a user's grants.
 	SetGrants(context.Context, *SetGrantsRequest) (*SetGrantsResponse, error)
 	ChangePassword(context.Context, *ChangePasswordRequest) (*ChangePasswordResponse, error)
+	// SetPassword is optional. It needs no current password, and has no receipt.
+	SetPassword(context.Context, *SetPasswordRequest) (*SetPasswordResponse, error)
 	DeleteUser(context.Context, *DeleteUserRequest) (*DeleteUserResponse, error)
 	ListTokens(context.Context, *ListTokensRequest) (*ListTokensResponse, error)
 	CreateToken(context.Context, *CreateTokenRequest) (*CreateTokenResponse, error)
@@ -328,6 +343,9 @@ func (UnimplementedUserManagerServer) SetGrants(context.Context, *SetGrantsReque
 }
 func (UnimplementedUserManagerServer) ChangePassword(context.Context, *ChangePasswordRequest) (*ChangePasswordResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method ChangePassword not implemented")
+}
+func (UnimplementedUserManagerServer) SetPassword(context.Context, *SetPasswordRequest) (*SetPasswordResponse, error) {
+	return nil, status.Error(codes.Unimplemented, "method SetPassword not implemented")
 }
 func (UnimplementedUserManagerServer) DeleteUser(context.Context, *DeleteUserRequest) (*DeleteUserResponse, error) {
 	return nil, status.Error(codes.Unimplemented, "method DeleteUser not implemented")
@@ -470,6 +488,24 @@ func _UserManager_ChangePassword_Handler(srv interface{}, ctx context.Context, d
 	return interceptor(ctx, in, info, handler)
 }
 
+func _UserManager_SetPassword_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
+	in := new(SetPasswordRequest)
+	if err := dec(in); err != nil {
+		return nil, err
+	}
+	if interceptor == nil {
+		return srv.(UserManagerServer).SetPassword(ctx, in)
+	}
+	info := &grpc.UnaryServerInfo{
+		Server:     srv,
+		FullMethod: UserManager_SetPassword_FullMethodName,
+	}
+	handler := func(ctx context.Context, req interface{}) (interface{}, error) {
+		return srv.(UserManagerServer).SetPassword(ctx, req.(*SetPasswordRequest))
+	}
+	return interceptor(ctx, in, info, handler)
+}
+
 func _UserManager_DeleteUser_Handler(srv interface{}, ctx context.Context, dec func(interface{}) error, interceptor grpc.UnaryServerInterceptor) (interface{}, error) {
 	in := new(DeleteUserRequest)
 	if err := dec(in); err != nil {
@@ -572,6 +608,10 @@ var UserManager_ServiceDesc = grpc.ServiceDesc{
 		{
 			MethodName: "ChangePassword",
 			Handler:    _UserManager_ChangePassword_Handler,
+		},
+		{
+			MethodName: "SetPassword",
+			Handler:    _UserManager_SetPassword_Handler,
 		},
 		{
 			MethodName: "DeleteUser",

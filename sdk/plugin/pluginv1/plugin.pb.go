@@ -170,7 +170,7 @@ type DescribeResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// "transport", "auth" or "tiering": the type of the module's block.
 	Kind string `protobuf:"bytes,1,opt,name=kind,proto3" json:"kind,omitempty"`
-	// The first label of the module's block, such as "htpasswd".
+	// The usual first label of the module's block, such as "htpasswd".
 	Name string `protobuf:"bytes,2,opt,name=name,proto3" json:"name,omitempty"`
 	// One line that says what the module is for.
 	Summary string `protobuf:"bytes,3,opt,name=summary,proto3" json:"summary,omitempty"`
@@ -344,7 +344,9 @@ type Value struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Key   string                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
 	// One for a single value, any number for a list, and none for a block or a map.
-	Items         []string `protobuf:"bytes,2,rep,name=items,proto3" json:"items,omitempty"`
+	Items []string `protobuf:"bytes,2,rep,name=items,proto3" json:"items,omitempty"`
+	// Stands in for items if one is not UTF-8, as a key from a file may be.
+	BinaryItems   [][]byte `protobuf:"bytes,3,rep,name=binary_items,json=binaryItems,proto3" json:"binary_items,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -389,6 +391,13 @@ func (x *Value) GetKey() string {
 func (x *Value) GetItems() []string {
 	if x != nil {
 		return x.Items
+	}
+	return nil
+}
+
+func (x *Value) GetBinaryItems() [][]byte {
+	if x != nil {
+		return x.BinaryItems
 	}
 	return nil
 }
@@ -733,7 +742,9 @@ func (*PingResponse) Descriptor() ([]byte, []int) {
 }
 
 type StopRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Wait for clients no longer.
+	Hurry         bool `protobuf:"varint,1,opt,name=hurry,proto3" json:"hurry,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -766,6 +777,13 @@ func (x *StopRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use StopRequest.ProtoReflect.Descriptor instead.
 func (*StopRequest) Descriptor() ([]byte, []int) {
 	return file_galgo_plugin_v1_plugin_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *StopRequest) GetHurry() bool {
+	if x != nil {
+		return x.Hurry
+	}
+	return false
 }
 
 type StopResponse struct {
@@ -822,10 +840,11 @@ const file_galgo_plugin_v1_plugin_proto_rawDesc = "" +
 	"\rdefault_items\x18\x04 \x03(\tR\fdefaultItems\x12\x1a\n" +
 	"\bvariable\x18\x05 \x01(\tR\bvariable\x12\x16\n" +
 	"\x06secret\x18\x06 \x01(\bR\x06secret\x12\x1a\n" +
-	"\boptional\x18\a \x01(\bR\boptional\"/\n" +
+	"\boptional\x18\a \x01(\bR\boptional\"R\n" +
 	"\x05Value\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05items\x18\x02 \x03(\tR\x05items\"A\n" +
+	"\x05items\x18\x02 \x03(\tR\x05items\x12!\n" +
+	"\fbinary_items\x18\x03 \x03(\fR\vbinaryItems\"A\n" +
 	"\x0fValidateRequest\x12.\n" +
 	"\x06values\x18\x01 \x03(\v2\x16.galgo.plugin.v1.ValueR\x06values\"m\n" +
 	"\x10ValidateResponse\x124\n" +
@@ -843,8 +862,9 @@ const file_galgo_plugin_v1_plugin_proto_rawDesc = "" +
 	"\rStartResponse\"*\n" +
 	"\vPingRequest\x12\x1b\n" +
 	"\tlog_level\x18\x01 \x01(\tR\blogLevel\"\x0e\n" +
-	"\fPingResponse\"\r\n" +
-	"\vStopRequest\"\x0e\n" +
+	"\fPingResponse\"#\n" +
+	"\vStopRequest\x12\x14\n" +
+	"\x05hurry\x18\x01 \x01(\bR\x05hurry\"\x0e\n" +
 	"\fStopResponse*\x97\x02\n" +
 	"\vSettingType\x12\x1c\n" +
 	"\x18SETTING_TYPE_UNSPECIFIED\x10\x00\x12\x17\n" +

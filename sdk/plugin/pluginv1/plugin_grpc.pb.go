@@ -69,7 +69,8 @@ type PluginClient interface {
 	// Ping comes every second after Start. A process that leaves one unanswered
 	// for 10 seconds is killed and started again, so keep a thread free for it.
 	Ping(ctx context.Context, in *PingRequest, opts ...grpc.CallOption) (*PingResponse, error)
-	// Stop finishes the work under way, before the call's deadline if it has one.
+	// Stop finishes the work under way. If the broker runs out of time, it makes a
+	// second call, with hurry, and waits 2 more seconds for the first.
 	Stop(ctx context.Context, in *StopRequest, opts ...grpc.CallOption) (*StopResponse, error)
 }
 
@@ -146,7 +147,8 @@ type PluginServer interface {
 	// Ping comes every second after Start. A process that leaves one unanswered
 	// for 10 seconds is killed and started again, so keep a thread free for it.
 	Ping(context.Context, *PingRequest) (*PingResponse, error)
-	// Stop finishes the work under way, before the call's deadline if it has one.
+	// Stop finishes the work under way. If the broker runs out of time, it makes a
+	// second call, with hurry, and waits 2 more seconds for the first.
 	Stop(context.Context, *StopRequest) (*StopResponse, error)
 	mustEmbedUnimplementedPluginServer()
 }
