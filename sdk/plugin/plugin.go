@@ -33,17 +33,19 @@ func Serve(factory module.Factory) {
 		fail("This program is a plugin, which a Galgo broker runs. Name it in the broker's configuration:\n\n"+
 			"%s %q {\n  plugin {\n    command = %q\n  }\n}", factory.Kind(), factory.Name(), os.Args[0])
 	}
-	// A program that the module runs must not take itself for a plugin.
-	os.Unsetenv(bridge.Handshake.MagicCookieKey)
-	os.Unsetenv(bridge.ModuleVariable)
 	go dieWithBroker()
 
 	stdout, stderr := os.Stdout, os.Stderr
 	logger := hclog.New(&hclog.LoggerOptions{Output: stderr, JSONFormat: true, DisableTime: true})
 	served := &services{runner: &runner{
 		factory: factory, logger: logger,
-		// go-plugin swaps them for pipes of its own, which this broker does not read.
-		restoreOutput: sync.OnceFunc(func() { os.Stdout, os.Stderr = stdout, stderr }),
+		afterHandshake: sync.OnceFunc(func() {
+			// go-plugin has swapped them for pipes of its own, which this broker does not read.
+			os.Stdout, os.Stderr = stdout, stderr
+			// A program that the module runs must not take itself for a plugin.
+			os.Unsetenv(bridge.Handshake.MagicCookieKey)
+			os.Unsetenv(bridge.ModuleVariable)
+		}),
 	}}
 	terminated := make(chan os.Signal, 1)
 	signal.Notify(terminated, syscall.SIGTERM)

@@ -20,11 +20,11 @@ const signalGrace = 3 * time.Second
 // runner takes the process's one instance through its lifecycle.
 type runner struct {
 	pluginv1.UnimplementedPluginServer
-	factory       module.Factory
-	logger        hclog.Logger
-	restoreOutput func()
-	stopping      atomic.Bool
-	current       atomic.Pointer[instance]
+	factory        module.Factory
+	logger         hclog.Logger
+	afterHandshake func()
+	stopping       atomic.Bool
+	current        atomic.Pointer[instance]
 }
 
 type instance struct {
@@ -33,7 +33,7 @@ type instance struct {
 }
 
 func (r *runner) Describe(context.Context, *pluginv1.DescribeRequest) (*pluginv1.DescribeResponse, error) {
-	r.restoreOutput()
+	r.afterHandshake()
 	settings, err := module.Describe(r.factory.Defaults())
 	return &pluginv1.DescribeResponse{
 		Kind: string(r.factory.Kind()), Name: r.factory.Name(), Summary: r.factory.Summary(), Settings: bridge.Map(settings, bridge.EncodeSetting),
