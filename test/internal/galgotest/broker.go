@@ -23,6 +23,8 @@ type Options struct {
 	// Args follow `serve` and its address and data directory. Only TCP runs, unless
 	// they add a transport, as --set=transport.ws.listen=127.0.0.1:0 does.
 	Args []string
+	// Config is further HCL for its configuration file.
+	Config string
 	// Env adds KEY=VALUE entries to the broker's environment.
 	Env []string
 }
@@ -67,7 +69,7 @@ func (b *Broker) Restart() {
 	b.t.Helper()
 	b.Kill()
 	onlyTCP := filepath.Join(b.t.TempDir(), "galgo.hcl")
-	if err := os.WriteFile(onlyTCP, []byte(`transport "tcp" {}`), 0o600); err != nil {
+	if err := os.WriteFile(onlyTCP, []byte(`transport "tcp" {}`+"\n"+b.Options.Config), 0o600); err != nil {
 		b.t.Fatal(err)
 	}
 	args := []string{"serve", "--config", onlyTCP, "--data-dir", b.DataDir, "--set", "transport.tcp.listen=" + b.Addr}

@@ -23,14 +23,14 @@ type S3 struct {
 }
 
 // StartS3 runs the `weed` on the PATH until the test ends.
-func StartS3(t testing.TB) *S3 {
+func StartS3(t testing.TB) S3 {
 	t.Helper()
 	weed, err := exec.LookPath("weed")
 	if err != nil {
 		t.Fatalf("this test needs SeaweedFS, which conda-forge has as seaweedfs: %v", err)
 	}
 	home, addr := NewHome(t), reserveAddr(t)
-	s := &S3{Endpoint: "http://" + addr, Bucket: "galgo", AccessKey: "test-access", SecretKey: "test-secret"}
+	s := S3{Endpoint: "http://" + addr, Bucket: "galgo", AccessKey: "test-access", SecretKey: "test-secret"}
 	identities := fmt.Sprintf(`{"identities": [{"name": "test", "credentials": [{"accessKey": %q, "secretKey": %q}], "actions": ["Admin"]}]}`, s.AccessKey, s.SecretKey)
 	if err := os.WriteFile(filepath.Join(home.Dir, "s3.json"), []byte(identities), 0o600); err != nil {
 		t.Fatal(err)
@@ -67,9 +67,13 @@ func StartS3(t testing.TB) *S3 {
 		_ = cmd.Process.Kill()
 		<-running.Done()
 	})
+	s.Client, err = minio.NewCore(addr, &minio.Options{Creds: credentials.NewStaticV4(s.AccessKey, s.SecretKey, ""), Region: "us-east-1"})
+	if err != nil {
+		t.Fatal(err)
+	}
 	ctx, cancel := context.WithTimeout(running, Patience)
 	defer cancel()
-	if err := s.await(ctx, addr); err != nil {
+	if err := s.await(ctx); err != nil {
 		t.Fatalf("SeaweedFS did not start: %v\n%s", err, output.String())
 	}
 	return s
@@ -77,11 +81,8 @@ func StartS3(t testing.TB) *S3 {
 
 // await makes the bucket, and returns once that takes objects, for which the
 // server has no signal.
-func (s *S3) await(ctx context.Context, addr string) (err error) {
-	s.Client, err = minio.NewCore(addr, &minio.Options{Creds: credentials.NewStaticV4(s.AccessKey, s.SecretKey, ""), Region: "us-east-1", MaxRetries: 1})
-	if err != nil {
-		return err
-	}
+func (s S3) await(ctx context.Context) error {
+	err := ctx.Err()
 	for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
 		_ = s.Client.MakeBucket(ctx, s.Bucket, minio.MakeBucketOptions{}) // an earlier round may have
 		if _, err = s.Client.PutObject(ctx, s.Bucket, "ready", strings.NewReader("yes"), 3, "", "", minio.PutObjectOptions{}); err == nil {
@@ -91,18 +92,15 @@ func (s *S3) await(ctx context.Context, addr string) (err error) {
 	return err
 }
 
-// Args returns the flags that make a broker tier to prefix in the bucket.
-// settings are further KEY=VALUE pairs of its block.
-func (s *S3) Args(prefix string, settings ...string) (args []string) {
-	own := []string{"endpoint=" + s.Endpoint, "bucket=" + s.Bucket, "prefix=" + prefix, "access_key=" + s.AccessKey, "secret_key=" + s.SecretKey}
-	for _, setting := range append(own, settings...) {
-		args = append(args, "--set=tiering.s3."+setting)
-	}
-	return args
+// Block returns the HCL that makes a broker tier to prefix in the bucket, with
+// further lines in it.
+func (s S3) Block(prefix string, lines ...string) string {
+	return fmt.Sprintf("tiering \"s3\" {\nendpoint = %q\nbucket = %q\nprefix = %q\naccess_key = %q\nsecret_key = %q\n%s\n}\n",
+		s.Endpoint, s.Bucket, prefix, s.AccessKey, s.SecretKey, strings.Join(lines, "\n"))
 }
 
 // Bytes returns the size of all the objects under prefix.
-func (s *S3) Bytes(t testing.TB, prefix string) (total int64) {
+func (s S3) Bytes(t testing.TB, prefix string) (total int64) {
 	t.Helper()
 	for object := range s.Client.ListObjectsIter(t.Context(), s.Bucket, minio.ListObjectsOptions{Prefix: prefix + "/", Recursive: true}) {
 		if object.Err != nil {
