@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/galgo-mq/galgo/core/internal/reconciler"
+	"github.com/galgo-mq/galgo/internal/replication"
 	"github.com/galgo-mq/galgo/internal/vfs"
 )
 
@@ -97,6 +98,29 @@ func initDataDir(disk vfs.FS, dir string) error {
 		return unwritable(dir, err)
 	}
 	return unwritable(dir, vfs.ReplaceFile(disk, filepath.Join(dir, formatFile), fmt.Appendf(nil, formatPattern, format)))
+}
+
+// joinOrStandAlone opens the replicator, if there is one. A replica's log means
+// something else than a single node's, whose every record is committed.
+func joinOrStandAlone(disk vfs.FS, layout reconciler.Layout, replicator replication.Replicator) error {
+	dir := string(layout)
+	names, err := disk.List(dir)
+	if err != nil {
+		return err
+	}
+	clustered := slices.Contains(names, filepath.Base(layout.Cluster()))
+	switch {
+	case replicator == nil && clustered:
+		return fmt.Errorf("data directory %s is that of a node of a cluster: use the cluster's configuration, or choose another with --data-dir", dir)
+	case replicator == nil:
+		return nil
+	case !clustered && slices.Contains(names, filepath.Base(layout.Dir(Key{}))):
+		return fmt.Errorf("data directory %s is that of a single broker, and cannot join a cluster: choose another with --data-dir", dir)
+	}
+	if err := errors.Join(disk.Remove(layout.Incoming()), disk.Mkdir(layout.Cluster()), disk.SyncDir(dir)); err != nil {
+		return unwritable(dir, err)
+	}
+	return replicator.Open(layout.Cluster())
 }
 
 func explainDamage(err error, dir string) error {

@@ -50,6 +50,9 @@ type Config struct {
 	Forget func([]Key)
 	// Replicator is nil on a single node.
 	Replicator replication.Replicator
+	// Abandoned is for a cluster, whose tombstones do not wait for every node. It
+	// says that a partition which the catalog does not name here may be deleted.
+	Abandoned func(Key) bool
 }
 
 // Kernel is safe for concurrent use.
@@ -69,7 +72,13 @@ func Open(config Config) (*Kernel, error) {
 	if err != nil {
 		return nil, err
 	}
+	layout := reconciler.Layout(config.Dir)
+	if err := joinOrStandAlone(config.FS, layout, config.Replicator); err != nil {
+		lock.Close()
+		return nil, err
+	}
 	env := &shard.Env{
+		Incoming:   layout.Incoming(),
 		Store:      &segment.Store{FS: config.FS, Cache: config.Cache, Descriptors: int64(config.Descriptors)},
 		Clock:      config.Clock,
 		Executor:   config.Executor,
@@ -86,14 +95,16 @@ func Open(config Config) (*Kernel, error) {
 	}
 	k.reconciler = &reconciler.Reconciler{
 		Env:    env,
-		Layout: reconciler.Layout(config.Dir),
+		Layout: layout,
 		Router: k.router,
 		Owner:  k.owner,
 		Forget: config.Forget,
+
+		Abandoned: config.Abandoned,
 	}
 	env.CatalogChanged, env.Closed = k.reconciler.Wake, k.reconciler.PartitionClosed
 	if err := k.reconciler.Start(); err != nil {
-		lock.Close()
+		k.unlock(func() {})
 		return nil, explainDamage(err, config.Dir)
 	}
 	return k, nil
@@ -140,11 +151,20 @@ func (k *Kernel) Problems() []string { return k.reconciler.Problems() }
 // Close refuses further requests, answers the admitted ones, saves every
 // partition, unlocks the data directory, and then calls done. Call it once.
 func (k *Kernel) Close(done func()) {
-	k.reconciler.Stop(func() {
-		k.lock.Close()
-		done()
-	})
+	k.reconciler.Stop(func() { k.unlock(done) })
 	for _, s := range k.shards {
 		s.Stop()
+	}
+}
+
+func (k *Kernel) unlock(done func()) {
+	unlock := func() {
+		k.lock.Close()
+		done()
+	}
+	if k.env.Replicator == nil {
+		unlock()
+	} else {
+		k.env.Replicator.Close(unlock)
 	}
 }

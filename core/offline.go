@@ -64,7 +64,7 @@ func (o *Offline) Close() error { return o.lock.Close() }
 func (o *Offline) Dir(key Key) string { return o.layout.Dir(key) }
 
 // Originals returns where a repair keeps the files that it replaces.
-func (o *Offline) Originals() string { return filepath.Join(string(o.layout), "damaged") }
+func (o *Offline) Originals() string { return o.layout.Damaged() }
 
 // Logs returns the catalog's key, which is zero, and then those of the
 // partitions that are on disk or should be, in order.

@@ -25,6 +25,7 @@ type (
 	Plan        = shard.Plan
 	Watch       = shard.Watch
 	Unwatch     = shard.Unwatch
+	Mend        = shard.Mend
 
 	Call     = shard.Call
 	Write    = shard.Write

@@ -23,6 +23,10 @@ const (
 	SyncCatalog
 	// Tidy writes a checkpoint or removes a partition.
 	Tidy
+	// Replicate reads or stores records for a replica that is behind.
+	Replicate
+	// Vote saves a cluster's terms and votes.
+	Vote
 	laneCount
 )
 
@@ -34,7 +38,7 @@ type Executor interface {
 // workerLimits bound the threads that can be stuck in the disk, and with them
 // the descriptors that background work opens. There is at most one Handover
 // for each shard.
-var workerLimits = [laneCount]int{Handover: 2048, Reconcile: 1, Build: 4, Sync: 64, SyncCatalog: 1, Tidy: 8}
+var workerLimits = [laneCount]int{Handover: 2048, Reconcile: 1, Build: 4, Sync: 64, SyncCatalog: 1, Tidy: 8, Replicate: 4, Vote: 1}
 
 // Pool is the real executor. It has no goroutines while it is idle. Its queues
 // are bounded by the kernel, which has at most one task of a lane outstanding

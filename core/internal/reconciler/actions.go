@@ -50,11 +50,15 @@ func (r *Reconciler) build(spec shard.Spec) {
 		r.failed(key, "cannot open a partition; the others carry on", err)
 		return
 	}
+	missing := partition.Missing()
+	if r.hasPeers(key) {
+		missing = nil // they are mended, or else the replicator reports them
+	}
 	// The phase changes first, as the shard may close the partition at once.
 	r.update(func() {
 		r.setPhase(key, Open)
 		r.have[key] = Holding{Phase: Open}
-		r.missing[key] = partition.Missing()
+		r.missing[key] = missing
 		r.installing++
 		r.reportProgress()
 	})
@@ -63,11 +67,13 @@ func (r *Reconciler) build(spec shard.Spec) {
 }
 
 func (r *Reconciler) open(spec shard.Spec) (*shard.Partition, error) {
-	var witness segment.Witness
-	if r.Env.Replicator == nil { // a replica's log may be emptied, and the others refill it
-		witness = r.Layout.Witness(spec.Key)
+	if err := r.takeReplacement(spec.Key); err != nil {
+		return nil, err
 	}
-	partition, err := shard.Open(r.Env, spec, r.Layout.Dir(spec.Key), witness)
+	if r.hasPeers(spec.Key) {
+		return r.openReplica(spec)
+	}
+	partition, err := shard.Open(r.Env, spec, r.Layout.Dir(spec.Key), r.Layout.Witness(spec.Key))
 	if errors.Is(err, segment.ErrLost) {
 		err = fmt.Errorf("%w: purge or delete its topic, or stop the broker and then restore it from a copy or run `galgo data repair`", err)
 	}
@@ -84,7 +90,7 @@ func (r *Reconciler) reportProgress() {
 
 func (r *Reconciler) remove(key shard.Key) {
 	disk := r.Env.Store.FS
-	err := r.Layout.Witness(key).Remove(disk)
+	err := errors.Join(r.takeReplacement(key), r.Layout.Witness(key).Remove(disk))
 	if err == nil {
 		err = disk.Remove(r.Layout.Dir(key))
 	}
@@ -94,6 +100,9 @@ func (r *Reconciler) remove(key shard.Key) {
 	if err != nil {
 		r.failed(key, "cannot remove a deleted partition", err)
 		return
+	}
+	if r.Env.Replicator != nil {
+		r.Env.Replicator.Removed(key)
 	}
 	r.update(func() {
 		r.setPhase(key, Closed)
@@ -122,6 +131,9 @@ func (r *Reconciler) PartitionClosed(key shard.Key, failure error) {
 	r.update(func() {
 		r.setPhase(key, Closed)
 		r.changed = true
+		if replacement, is := errors.AsType[shard.Replacement](failure); is {
+			r.replacements[key] = replacement
+		}
 	})
 	// Requests are parking for it. A removal can wait for the next pass, which
 	// then takes all the partitions of a deleted topic together.

@@ -24,8 +24,8 @@ func (r *Reconciler) listPartitions() ([]string, error) {
 	}
 	names, err := disk.List(r.Layout.Partitions())
 	names = slices.DeleteFunc(names, func(name string) bool { return strings.HasPrefix(name, ".") })
-	if err != nil || len(names) == 0 {
-		return nil, err
+	if err != nil || len(names) == 0 || r.hasPeers(shard.Key{}) {
+		return names, err
 	}
 	if empty, err := segment.IsEmpty(disk, catalog); err != nil || !empty {
 		return names, err
@@ -79,7 +79,7 @@ func (r *Reconciler) keepOnlyWitnessesOf(live map[shard.Key]bool) error {
 		return err
 	}
 	for _, name := range names {
-		if key, ok := ParseDirName(name); ok && !live[key] {
+		if key, ok := ParseDirName(name); ok && !live[key] && r.Env.Replicator == nil {
 			if err := disk.Remove(filepath.Join(dir, name)); err != nil {
 				return err
 			}

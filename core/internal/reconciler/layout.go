@@ -17,6 +17,15 @@ func (l Layout) Partitions() string { return filepath.Join(string(l), "partition
 // Unknown returns where directories that the catalog does not know are kept.
 func (l Layout) Unknown() string { return filepath.Join(string(l), "unknown") }
 
+// Damaged returns where the originals of damaged files and logs are kept.
+func (l Layout) Damaged() string { return filepath.Join(string(l), "damaged") }
+
+// Cluster returns the replicator's directory, which a single node lacks.
+func (l Layout) Cluster() string { return filepath.Join(string(l), "cluster") }
+
+// Incoming returns where state transfers are put together.
+func (l Layout) Incoming() string { return filepath.Join(string(l), "incoming") }
+
 // Witnesses returns the directory that holds every partition's witness.
 func (l Layout) Witnesses() string { return filepath.Join(string(l), "written") }
 

@@ -12,6 +12,9 @@ import (
 type Want struct {
 	Partitions []shard.Spec
 	Tombstones []shard.Key
+	// Abandoned partitions are on disk, and were deleted or moved away by a
+	// record whose tombstone this node has missed or never had.
+	Abandoned []shard.Key
 }
 
 // Phase is what is going on with a partition on this node.
@@ -59,8 +62,8 @@ type Action struct {
 	Spec shard.Spec
 }
 
-// Plan returns what to do now. It touches nothing, and its order is fixed. Only
-// a tombstone leads to a removal; what is merely not wanted is left on disk.
+// Plan returns what to do now. It touches nothing, and its order is fixed. What
+// is merely not wanted is left on disk.
 func Plan(want Want, have Have, now time.Time) []Action {
 	var actions []Action
 	isDue := func(h Holding) bool { return h.Phase == Closed && !now.Before(h.RetryAt) }
@@ -80,6 +83,11 @@ func Plan(want Want, have Have, now time.Time) []Action {
 		if holding, held := have[key]; !held {
 			actions = append(actions, Action{Forget, shard.Spec{Key: key}})
 		} else if isDue(holding) {
+			actions = append(actions, Action{Remove, shard.Spec{Key: key}})
+		}
+	}
+	for _, key := range want.Abandoned {
+		if holding, held := have[key]; held && isDue(holding) {
 			actions = append(actions, Action{Remove, shard.Spec{Key: key}})
 		}
 	}

@@ -43,6 +43,9 @@ type Reconciler struct {
 	// Forget is told of tombstones whose data is gone, at each pass until the
 	// catalog drops them. It must not block.
 	Forget func([]shard.Key)
+	// Abandoned, unless nil, says that a partition which the catalog does not
+	// name for this node may be deleted.
+	Abandoned func(shard.Key) bool
 
 	// Plans counts the passes that had something to look at.
 	Plans atomic.Uint64
@@ -51,6 +54,8 @@ type Reconciler struct {
 	have Have
 	// missing holds what the last build of each partition did not find.
 	missing map[shard.Key]segment.Missing
+	// replacements holds the state transfers that wait for their log's next build.
+	replacements map[shard.Key]shard.Replacement
 	// active counts the partitions that are not Closed, and building those being built.
 	active, building int
 	// installing counts the Open ones that are still on the way to their shards.
@@ -76,7 +81,8 @@ func (r *Reconciler) Start() error {
 	if err != nil {
 		return err
 	}
-	catalog, err := shard.Open(r.Env, catalogSpec, r.Layout.Dir(shard.Key{}), "")
+	r.replacements = map[shard.Key]shard.Replacement{}
+	catalog, err := r.open(catalogSpec)
 	if err != nil {
 		return err
 	}
@@ -141,7 +147,9 @@ func (r *Reconciler) pass() {
 		}
 		r.revision, r.table = assignment.Revision(), r.Router.Publish(keys)
 	}
-	r.perform(r.begin(want))
+	var leftovers bool
+	want.Abandoned, leftovers = r.abandoned(want)
+	r.perform(r.begin(want, leftovers))
 }
 
 func wantOf(assignment shard.Assignment) Want {
@@ -152,7 +160,7 @@ func wantOf(assignment shard.Assignment) Want {
 }
 
 // begin plans, and notes the work as under way.
-func (r *Reconciler) begin(want Want) []Action {
+func (r *Reconciler) begin(want Want, leftovers bool) []Action {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.stopped {
@@ -168,7 +176,7 @@ func (r *Reconciler) begin(want Want) []Action {
 		}
 	}
 	// Keep planning while anything waits for its next try, or for the catalog.
-	r.changed = len(want.Tombstones) > 0
+	r.changed = leftovers || len(want.Tombstones) > 0
 	for _, holding := range r.have {
 		r.changed = r.changed || holding.Problem != nil
 	}

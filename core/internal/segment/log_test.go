@@ -3,7 +3,6 @@ package segment_test
 import (
 	"bytes"
 	"errors"
-	"io"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -97,7 +96,7 @@ func TestTermsAreKnownForWhatTheLogHoldsAndOneBefore(t *testing.T) {
 
 	bare := &segment.Checkpoint{End: f.log.End(), Terms: []segment.TermStart{{Index: 7, Term: 9}}}
 	f.log.Close()
-	f.check(segment.Install(f.disk, f.dir, "/scratch", bare, nil))
+	f.check(f.install(bare, nil))
 	f.check(f.open())
 	expectFrom(8)
 	f.send(1, 1, 0)
@@ -284,54 +283,3 @@ func TestARecordTravelsWholeOrIsRefused(t *testing.T) {
 	}
 }
 
-func TestInstallLeavesTheOldLogNoLogOrTheNewOne(t *testing.T) {
-	leader := newFixture(t, 40<<10)
-	leader.term = 5
-	leader.send(5, 2, 9000)
-	leader.restart()
-	checkpoint, err := segment.DecodeCheckpoint(leader.content("/log/checkpoint"))
-	leader.check(err)
-	leader.send(1, 1, 0) // the checkpoint does not cover this one
-	fetch := func(first uint64) (io.Reader, error) {
-		i := slices.IndexFunc(checkpoint.Segments, func(after segment.Mark) bool { return after.Index+1 == first })
-		return bytes.NewReader(leader.content(leader.paths(".log")[i])), nil
-	}
-
-	for step, interrupted := 0, true; interrupted; step++ {
-		old := newFixture(t, 1)
-		old.send(2, 1, 0)
-		old.restart()
-		reached := failFrom(old.disk, step)
-		err := segment.Install(old.disk, old.dir, "/scratch", &checkpoint, fetch)
-		if interrupted = reached(); !interrupted {
-			old.check(err)
-		}
-		for seed := range uint64(4) {
-			cut, openErr := old.on(old.disk.PowerCut(rand.New(rand.NewPCG(seed, uint64(step)))))
-			cut.check(openErr)
-			switch end := cut.log.End(); {
-			case end == checkpoint.End:
-				cut.follow(leader)
-			case err == nil:
-				t.Fatalf("step %d: an install succeeded, and the log ends at %+v", step, end)
-			case end.Index == 0:
-				cut.forgetAfter(0)
-			}
-			cut.expectAll()
-		}
-	}
-}
-
-func TestInstallRefusesASegmentThatIsTooShort(t *testing.T) {
-	f := newFixture(t, 1<<20)
-	f.send(2, 1, 0)
-	f.restart()
-	checkpoint, err := segment.DecodeCheckpoint(f.content("/log/checkpoint"))
-	f.check(err)
-	short := func(uint64) (io.Reader, error) { return bytes.NewReader(make([]byte, checkpoint.End.Pos-1)), nil }
-	if err := segment.Install(f.disk, f.dir, "/scratch", &checkpoint, short); err == nil {
-		t.Fatal("installed")
-	}
-	f.check(f.open())
-	f.expectAll()
-}

@@ -16,16 +16,12 @@ const maxPending = 4096
 
 // serves says whether the partition may answer a call, and refuses it if not.
 func (p *Partition) serves(call *Call) bool {
-	switch {
-	case !p.leading:
+	if !p.leading {
 		p.env.refuse(call, reasonNotLeader)
-	case p.applied.Index < p.readyAt:
-		p.env.refuse(call, reasonNewLeader)
-	default:
-		p.touch()
-		return true
+		return false
 	}
-	return false
+	p.touch()
+	return true
 }
 
 // isNew says whether a write is to be appended. If not, it is answered, at
@@ -154,5 +150,5 @@ func (p *Partition) append(r *segment.Record, c change, writer *Write) error {
 }
 
 func entryOf(r *segment.Record) replication.Entry {
-	return replication.Entry{Index: r.Index, Term: r.Term, MustSync: r.MustSync, Data: r.Encode()}
+	return replication.Entry{Index: r.Index, Term: r.Term, MustSync: r.MustSync, Gap: r.Kind == segment.KindGap, Data: r.Encode()}
 }

@@ -16,26 +16,35 @@ type member struct {
 
 // fakeGroup is what a member's replicator has heard of one log.
 type fakeGroup struct {
-	replica  replication.Replica
+	log      replication.Log
 	proposed []replication.Entry
 	synced   uint64
-	detached bool
+	// round, unless 0, is what reads have to wait for.
+	round             uint64
+	damaged, detached bool
 }
 
-func (m *member) Attach(id replication.LogID, replica replication.Replica) replication.Group {
-	m.logs[id] = &fakeGroup{replica: replica}
+func (*member) Open(string) error               { return nil }
+func (*member) HasPeers(replication.LogID) bool { return true }
+func (*member) Removed(replication.LogID)       {}
+func (*member) Close(done func())               { done() }
+
+func (m *member) Attach(id replication.LogID, log replication.Log) replication.Group {
+	m.logs[id] = &fakeGroup{log: log, synced: log.Bounds().Synced}
 	return m.logs[id]
 }
 
 func (g *fakeGroup) Proposed(entry replication.Entry) { g.proposed = append(g.proposed, entry) }
-func (g *fakeGroup) Synced(index uint64)              { g.synced = index }
-func (g *fakeGroup) Detached()                        { g.detached = true }
+func (g *fakeGroup) Synced()                          { g.synced = g.log.Bounds().Synced }
+func (g *fakeGroup) MayRead() (bool, uint64)          { return g.round == 0, g.round }
+func (g *fakeGroup) Damaged()                         { g.damaged = true }
+func (g *fakeGroup) Detached(bool)                    { g.detached = true }
 
 // with runs f inside a log's shard, and then the work that comes of it.
 func (m *member) with(key core.Key, f func(replication.Log)) {
 	m.Helper()
-	ran := false
-	m.logs[key].replica.Do(func(log replication.Log) {
+	ran, log := false, m.logs[key].log
+	log.Do(func() {
 		f(log)
 		ran = true
 	})
@@ -44,8 +53,13 @@ func (m *member) with(key core.Key, f func(replication.Log)) {
 	}
 }
 
+func appendTo(log replication.Log, entry replication.Entry) error {
+	_, err := log.Append(entry)
+	return err
+}
+
 func (m *member) last(key core.Key) (index, term uint64) {
-	m.with(key, func(log replication.Log) { index = log.LastIndex() })
+	m.with(key, func(log replication.Log) { index = log.Bounds().Last })
 	return index, m.term(key, index)
 }
 
@@ -74,7 +88,7 @@ func (m *member) ship(key core.Key, follower *member, upTo uint64) {
 		entries, err := read()
 		m.must(err)
 		for _, entry := range entries[:min(uint64(len(entries)), upTo-shared)] {
-			follower.with(key, func(log replication.Log) { m.must(log.Append(entry)) })
+			follower.with(key, func(log replication.Log) { m.must(appendTo(log, entry)) })
 			shared++
 		}
 	}

@@ -52,6 +52,7 @@ func (p *Partition) apply(end segment.Mark, c change, write *dedup.Write) error 
 		if err := p.env.Catalog.Apply(end.Index, end.Time, command); err != nil {
 			return err
 		}
+		p.env.catalogApplied = max(p.env.catalogApplied, end.Index)
 	} else if c != nil {
 		c.apply(&p.state)
 	}

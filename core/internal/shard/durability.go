@@ -64,7 +64,7 @@ func (p *Partition) syncDone(err error) {
 		p.close(err)
 	case p.group != nil:
 		p.log.EndSync()
-		p.group.Synced(p.log.Synced())
+		p.group.Synced()
 	default:
 		p.log.EndSync()
 		p.commitDurable()
@@ -75,6 +75,8 @@ func (p *Partition) syncDone(err error) {
 func (p *Partition) saveWanted() bool {
 	switch {
 	case p.log.Saved() == p.applied.Index && !p.log.Evicting():
+		return false
+	case !p.stateIsOwn():
 		return false
 	case p.saveFailed && (p.shard.stopped || p.shard.ticks < p.saveFailedAt+saveRetryTicks):
 		return false

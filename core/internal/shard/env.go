@@ -64,7 +64,14 @@ type Env struct {
 	// with the failure that closed it, if one did.
 	Closed func(Key, error)
 
+	// Incoming is where state transfers are put together.
+	Incoming string
+
 	Counters Counters
+	imports  atomic.Uint64
+	// catalogApplied is the last record that the catalog has seen. It belongs to
+	// whoever has the catalog's log.
+	catalogApplied uint64
 }
 
 // Counters count what the shards have done.

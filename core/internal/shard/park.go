@@ -10,7 +10,7 @@ const (
 )
 
 // park holds the requests for partitions that are committed but not yet built,
-// in order of arrival.
+// or whose leader cannot serve just now, in order of arrival.
 type park struct {
 	waiting []parked
 	bytes   int
@@ -41,7 +41,7 @@ func (p *park) take(matches func(parked) bool) []Request {
 // deliver runs a request, parks it, or refuses it.
 func (s *Shard) deliver(request Request) {
 	key := request.Target()
-	if p := s.partitions[key]; p != nil && !s.stopped && p.stillCurrent() {
+	if p := s.partitions[key]; p != nil && !s.stopped && p.stillCurrent() && !p.holdsBack(request) {
 		request.run(p)
 		return
 	}

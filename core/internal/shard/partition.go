@@ -9,7 +9,6 @@ import (
 	"github.com/galgo-mq/galgo/core/internal/dedup"
 	"github.com/galgo-mq/galgo/core/internal/segment"
 	"github.com/galgo-mq/galgo/internal/replication"
-	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
 // Partition is one log and the state that it stands for.
@@ -39,6 +38,10 @@ type Partition struct {
 	leading bool
 	term    uint64
 	readyAt uint64
+	paused  bool
+	// unconfirmed holds reads in order of round, and damaged what is yet to be mended.
+	unconfirmed []unconfirmed
+	damaged     []*segment.Damage
 
 	// syncTo is how far someone wants the log synced.
 	syncTo  uint64
@@ -117,6 +120,7 @@ func (p replayer) Restore(c *segment.Checkpoint) error {
 	if err != nil || !p.isCatalog() || c.End.Index == 0 {
 		return err
 	}
+	p.env.catalogApplied = max(p.env.catalogApplied, c.End.Index)
 	return p.env.Catalog.Restore(c.End.Index, snapshot)
 }
 
@@ -137,7 +141,9 @@ func (p replayer) Replay(r *segment.Record, end segment.Mark) error {
 func (p *Partition) start() {
 	if p.env.Replicator != nil {
 		p.group = p.env.Replicator.Attach(p.key, replica{p})
-		p.group.Synced(p.log.Synced())
+		for _, missing := range p.missing.Damage() {
+			p.noteDamage(missing)
+		}
 	} else {
 		last, _ := p.log.Term(p.log.End().Index)
 		p.leading, p.term = true, max(last, 1)
@@ -181,27 +187,21 @@ func (p *Partition) dismissWriters(answer func(*Write)) {
 	}
 }
 
-// stepDown tells everyone who waits here to go elsewhere, or to ask again.
-func (p *Partition) stepDown() {
-	p.leading = false
-	p.dismissWriters(func(w *Write) { w.finish(wire.StatusOutcomeUnknown) })
-	p.wake(func(*Watch) bool { return true })
-}
-
 // close takes the partition out of its shard, without saving anything. After a
 // failure the reconciler opens it again, and requests park until then.
 func (p *Partition) close(failure error) {
 	if p.closing {
 		return
 	}
-	if failure != nil {
+	_, replaced := failure.(Replacement) //nolint:errorlint // it is never wrapped
+	if failure != nil && !replaced {
 		p.logger().Error("closing the partition to recover it", "error", failure)
 	}
 	p.closing, p.failure = true, failure
 	delete(p.shard.partitions, p.key)
 	p.stepDown()
 	if p.group != nil {
-		p.group.Detached()
+		p.group.Detached(replaced || p.log.Synced() == p.log.End().Index)
 	}
 	p.progress()
 }

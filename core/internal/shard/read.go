@@ -3,14 +3,17 @@ package shard
 import "github.com/galgo-mq/galgo/sdk/wire"
 
 func (r *Plan) run(p *Partition) {
-	if !r.Passive && !p.serves(&r.Call) {
-		return
+	if r.Passive || p.serves(&r.Call) && p.mayRead(r) {
+		r.answer(p)
 	}
+}
+
+func (r *Plan) answer(p *Partition) {
 	r.View, r.Start, r.End = p.view(), p.state.start, p.applied.Offset
 	if r.Passive {
 		r.View = r.View.Passing()
 	}
-	r.Leading, r.Term = p.leading && p.applied.Index >= p.readyAt, p.term
+	r.Leading, r.Term, r.Index = p.leading && p.applied.Index >= p.readyAt, p.term, p.applied.Index
 	r.Stored, r.Generation = p.state.stored(r.Consumer), 0
 	if r.Consumer.Group {
 		r.Generation = p.state.owners[r.Consumer.ID]

@@ -14,7 +14,6 @@ const (
 	reasonGivenUp
 	reasonStopping
 	reasonNotLeader
-	reasonNewLeader
 	reasonBacklog
 	reasonDiskFull
 	reasonDescriptors
@@ -25,7 +24,7 @@ const (
 func (r Reason) String() string {
 	return [reasonCount]string{
 		"tombstoned", "incarnation", "park_full", "park_expired", "build_given_up", "stopping",
-		"not_leader", "new_leader", "backlog", "disk_full", "descriptors", "write_failed",
+		"not_leader", "backlog", "disk_full", "descriptors", "write_failed",
 	}[r]
 }
 

@@ -74,12 +74,45 @@ func TestOnlyALeaderThatHasAppliedItsFirstRecordServes(t *testing.T) {
 	next.want(wire.StatusNotPrimary, &next.send(c.key, "to a follower").Call)
 	c.elect(c.key, next)
 	plan := &core.Plan{Call: core.Call{Key: c.key}}
-	next.want(wire.StatusNotAccepted, &next.send(c.key, "too soon").Call, next.begin(plan, &plan.Call))
-	if refused := next.Kernel.Counters().Refused; refused["not_leader"] != 1 || refused["new_leader"] != 2 {
-		t.Errorf("the refusals are %v", refused)
-	}
+	soon := next.send(c.key, "too soon")
+	next.want(unanswered, &soon.Call, next.begin(plan, &plan.Call))
 	c.replicate(c.key, next)
-	next.wantMessages(c.key)
+	next.want(wire.StatusOK, &plan.Call)
+	c.replicate(c.key, next)
+	next.wantWritten(soon, 0)
+}
+
+func TestAPausedLeaderHoldsRequestsInOrder(t *testing.T) {
+	c := newCluster(t)
+	leader := c.members[0]
+	pause := func(paused bool) { leader.with(c.key, func(log replication.Log) { log.Pause(paused) }) }
+	pause(true)
+	first, second := leader.send(c.key, "a"), leader.send(c.key, "b")
+	c.replicate(c.key, leader)
+	leader.want(unanswered, &first.Call, &second.Call)
+	pause(false)
+	c.replicate(c.key, leader)
+	leader.wantMessages(c.key, "a", "b")
+
+	pause(true)
+	held := leader.send(c.key, "for the next leader")
+	leader.with(c.key, replication.Log.Follow)
+	leader.want(wire.StatusNotPrimary, &held.Call)
+}
+
+func TestAReadWaitsUntilItsLeaderIsConfirmed(t *testing.T) {
+	c := newCluster(t)
+	leader := c.members[0]
+	var plans [3]core.Plan
+	for i := range plans {
+		plans[i].Key, leader.logs[c.key].round = c.key, uint64(1+i)
+		leader.want(unanswered, leader.begin(&plans[i], &plans[i].Call))
+	}
+	leader.with(c.key, func(log replication.Log) { log.Confirm(2) })
+	leader.want(wire.StatusOK, &plans[0].Call, &plans[1].Call)
+	leader.want(unanswered, &plans[2].Call)
+	leader.with(c.key, replication.Log.Follow)
+	leader.want(wire.StatusNotPrimary, &plans[2].Call)
 }
 
 func TestTruncationRollsBackOffsetsAndDedup(t *testing.T) {
@@ -161,17 +194,17 @@ func TestAFollowerRefusesWhatWouldHarmIt(t *testing.T) {
 		for i := range entry.Data {
 			garbled := entry
 			garbled.Data = bytes.Clone(entry.Data)
-			if garbled.Data[i] ^= 1; log.Append(garbled) == nil {
+			if garbled.Data[i] ^= 1; appendTo(log, garbled) == nil {
 				t.Fatalf("it took an entry with byte %d changed", i)
 			}
 		}
-		if log.Append(later) == nil {
+		if appendTo(log, later) == nil {
 			t.Error("it left a hole in its log")
 		}
 		if log.Truncate(0) == nil {
 			t.Error("it dropped a committed record")
 		}
-		follower.must(log.Append(entry))
+		follower.must(appendTo(log, entry))
 	})
 }
 
@@ -181,7 +214,7 @@ func TestAPurgeLeavesAReplicatedWriteInDoubt(t *testing.T) {
 	send := leader.send(c.key, "another leader may yet commit it")
 	c.change(rig.Change{Verb: rig.Purge, Topic: 1})
 	leader.want(wire.StatusOutcomeUnknown, &send.Call)
-	leader.logs[c.key].replica.Do(func(replication.Log) { t.Error("a closed log ran the replicator's code") })
+	leader.logs[c.key].log.Do(func() { t.Error("a closed log ran the replicator's code") })
 	if !leader.logs[c.key].detached {
 		t.Error("the replicator was not told")
 	}
@@ -293,7 +326,7 @@ func (r *randomCluster) converge() {
 	}
 	var checkpoints [][]byte
 	for _, m := range r.members {
-		m.must(m.Close())
+		m.must(m.node.Close())
 		checkpoint, err := vfs.ReadFile(m.disk, m.PartitionDir(r.key)+"/checkpoint", 1<<20)
 		m.must(err)
 		checkpoints = append(checkpoints, checkpoint)

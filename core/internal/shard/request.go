@@ -143,6 +143,8 @@ type Plan struct {
 	// leader may believe so for a moment, but can commit nothing.
 	Leading bool
 	Term    uint64
+	// Index is that of the last applied record.
+	Index uint64
 }
 
 func (p *Plan) parks() (bool, int) { return !p.Passive, 0 }
