@@ -4,14 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/galgo-mq/galgo/config/internal/schema"
+	"github.com/galgo-mq/galgo/sdk/module"
 )
 
 // Topics holds the defaults of new topics, by option key, and one limit. A
@@ -62,39 +59,24 @@ func (s Size) String() string {
 	if s == Unlimited {
 		return "unlimited"
 	}
-	number, unit := uint64(s), "B"
-	for _, larger := range []string{"KiB", "MiB", "GiB", "TiB"} {
-		if number == 0 || number%1024 != 0 {
-			break
-		}
-		number, unit = number/1024, larger
-	}
-	return strconv.FormatUint(number, 10) + unit
+	return module.Size(s).String()
 }
 
 // MarshalText returns s as a file spells it.
 func (s Size) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 
-// A comma is refused, as it means thousands to some and a fraction to others.
-var sizePattern = regexp.MustCompile(`^\d+(\.\d+)? *[a-z]*$`)
-
 // UnmarshalText accepts a number with an optional unit, such as "128MiB" or
 // "1 GB", or "unlimited".
 func (s *Size) UnmarshalText(text []byte) error {
-	switch word := strings.ToLower(strings.TrimSpace(string(text))); word {
+	switch strings.ToLower(strings.TrimSpace(string(text))) {
 	case "unlimited":
 		*s = Unlimited
 	case "none", "server_default":
 		*s = 0
 	default:
-		bytes, err := strconv.ParseUint(word, 10, 64)
-		if err != nil && sizePattern.MatchString(word) {
-			bytes, err = humanize.ParseBytes(word)
-		}
-		if err != nil {
+		if (*module.Size)(s).UnmarshalText(text) != nil {
 			return fmt.Errorf(`must be a size such as "128MiB" or "1 GB", or "unlimited", not %.40q`, text)
 		}
-		*s = Size(bytes)
 	}
 	return nil
 }

@@ -6,7 +6,7 @@ package module
 //
 // A field is a setting if it has a `setting:"key"` tag, and its `help` tag
 // says what it does. It may be a string, a [Secret], a bool, a number, a
-// time.Duration, a slice of strings, a type with both MarshalText and
+// time.Duration, a [Size], a slice of strings, a type with both MarshalText and
 // UnmarshalText, or a struct (or pointer to one, if optional) for a nested
 // block. A map from strings to structs is a block that is repeated with labels,
 // and a map from strings to single values is written { name = value }.
