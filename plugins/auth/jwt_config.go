@@ -24,13 +24,13 @@ func JWT() module.Factory {
 type JWTConfig struct {
 	Issuer          string        `setting:"issuer" help:"Required. The exact iss of the tokens. Unless jwks_url is set, it is also the URL that discovery starts at."`
 	Audiences       []string      `setting:"audiences" help:"Required. A token's aud must have one of these."`
-	JWKSURL         string        `setting:"jwks_url" help:"Where the issuer's keys are, if it has no discovery document."`
-	CAFile          string        `setting:"ca_file" help:"A PEM file of the authorities to trust for the issuer's HTTPS, in place of the system's."`
-	RefreshInterval time.Duration `setting:"refresh_interval" help:"How often the keys are fetched, and so how long a withdrawn one may still be trusted. A new one is fetched at once."`
+	JWKSURL         string        `setting:"jwks_url" help:"Where the issuer's keys are, if it has no discovery document. With it, issuer may be any text."`
+	CAFile          string        `setting:"ca_file" help:"A PEM file of the authorities to trust for the issuer's HTTPS, in place of the system's. It is read at the start."`
+	RefreshInterval time.Duration `setting:"refresh_interval" help:"How often the keys are fetched, and so how long a withdrawn one may still be trusted. A new one is fetched at once. At least 1s."`
 	SubjectClaim    string        `setting:"subject_claim" help:"The claim that names a token's holder. Dots lead into nested claims."`
 	Users           []string      `setting:"users" help:"Rules of the form \"SUBJECT -> USER\". A * is any subject on the left, and the subject's own name on the right. No rule with a * reaches the root user."`
-	GroupsClaim     string        `setting:"groups_claim" help:"The claim that lists the holder's groups, roles or scopes."`
-	Grants          []string      `setting:"grants" help:"Rules of the form \"GROUP -> RIGHT... on STREAM/TOPIC\", for holders that need no stored user. A * is any holder. Leave out the topic for a whole stream, or all from \"on\" for the whole broker."`
+	GroupsClaim     string        `setting:"groups_claim" help:"The claim that lists the holder's groups, roles or scopes. Dots lead into nested claims."`
+	Grants          []string      `setting:"grants" help:"Up to 2,048 rules of the form \"GROUP -> RIGHT... on STREAM/TOPIC\", for holders that need no stored user. A * is any holder. Leave out the topic for a whole stream, or all from \"on\" for the whole broker. This or users is required."`
 }
 
 // Validate checks the settings without asking the issuer.

@@ -6,12 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/galgo-mq/galgo/sdk/listen"
 	"github.com/galgo-mq/galgo/sdk/module"
@@ -27,11 +23,11 @@ func Factory() module.Factory {
 type Config struct {
 	Listen         string        `setting:"listen" help:"The HOST:PORT to accept clients at. Port 0 takes any free port."`
 	MonitoringOnly bool          `setting:"monitoring_only" help:"Serve only /healthz, /readyz and /metrics, all without login."`
-	MaxBodySize    Size          `setting:"max_body_size" help:"The largest request body. The default admits the largest message, in base64."`
+	MaxBodySize    module.Size   `setting:"max_body_size" help:"The largest request body, from 1KiB to 256MiB. The default admits the largest message, in base64."`
 	MaxConnections int           `setting:"max_connections" help:"Connections that are served at once. Further ones wait."`
 	HeaderTimeout  time.Duration `setting:"header_timeout" help:"How long a request's line and headers may take to arrive."`
 	StallTimeout   time.Duration `setting:"stall_timeout" help:"How long each 64 KiB of a request's or a reply's body may take."`
-	TokenLifetime  time.Duration `setting:"token_lifetime" help:"How long the token from a login lasts."`
+	TokenLifetime  time.Duration `setting:"token_lifetime" help:"How long the token from a login lasts, from a second to a year."`
 	AllowedOrigins []string      `setting:"allowed_origins" help:"The origins whose pages may call the API, such as https://app.example.com, or * for all."`
 	TLS            *listen.TLS   `setting:"tls" help:"Serve HTTPS."`
 }
@@ -67,29 +63,4 @@ func (c *Config) Validate() error {
 func isOrigin(text string) bool {
 	u, err := url.Parse(text)
 	return err == nil && u.Host != "" && !strings.Contains(text, "*") && strings.EqualFold(text, u.Scheme+"://"+u.Host)
-}
-
-// Size is a number of bytes.
-type Size int64
-
-// MarshalText returns s as a file spells it.
-func (s Size) MarshalText() ([]byte, error) {
-	if s != 0 && s%(1<<20) == 0 {
-		return fmt.Appendf(nil, "%dMiB", s>>20), nil
-	}
-	return strconv.AppendInt(nil, int64(s), 10), nil
-}
-
-// A comma is refused, as it means thousands to some and a fraction to others.
-var sizePattern = regexp.MustCompile(`^\d+(\.\d+)? *[A-Za-z]*$`)
-
-// UnmarshalText accepts a number with an optional unit, such as "8MiB" or "2 MB".
-func (s *Size) UnmarshalText(text []byte) error {
-	word := strings.TrimSpace(string(text))
-	bytes, err := humanize.ParseBytes(word)
-	if err != nil || !sizePattern.MatchString(word) {
-		return fmt.Errorf(`must be a size such as "8MiB" or "2 MB", not %.40q`, text)
-	}
-	*s = Size(min(bytes, 1<<62))
-	return nil
 }

@@ -36,12 +36,6 @@ func TestSettingsAreChecked(t *testing.T) {
 			t.Errorf("a bad %s gave %v", key, mistake)
 		}
 	}
-	for text, want := range map[string]httpapi.Size{"2 MB": 2e6, "96MiB": 96 << 20, "4096": 4096, "1,5MB": 0, "-1": 0, "big": 0} {
-		var got httpapi.Size
-		if err := got.UnmarshalText([]byte(text)); got != want || (err != nil) != (want == 0) {
-			t.Errorf("the size %q gave %d, %v", text, got, err)
-		}
-	}
 }
 
 // write opens a connection and writes text to it.

@@ -21,7 +21,7 @@ func Factory() module.Factory {
 // Config holds the settings of a `transport "ws"` block.
 type Config struct {
 	Listen         string      `setting:"listen" help:"The HOST:PORT to accept clients at. Port 0 takes any free port."`
-	AllowedOrigins []string    `setting:"allowed_origins" help:"The sites whose pages may connect, such as \"https://app.example.com\" or \"https://*.example.com\", or \"*\" for all."`
+	AllowedOrigins []string    `setting:"allowed_origins" help:"The sites whose pages may connect, each SCHEME://HOST[:PORT], such as \"https://app.example.com\" or \"https://*.example.com\", or \"*\" for all."`
 	TLS            *listen.TLS `setting:"tls" help:"Encrypts connections. Clients then use wss:// addresses."`
 }
 

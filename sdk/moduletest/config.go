@@ -1,9 +1,7 @@
 package moduletest
 
 import (
-	"encoding"
 	"errors"
-	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -12,7 +10,6 @@ import (
 	"github.com/galgo-mq/galgo/sdk/module"
 )
 
-// The broker checks keys and types itself, when a lifecycle check starts one.
 var configChecks = []check{
 	{"described", checkDescribed},
 	{"fresh defaults", checkFreshDefaults},
@@ -20,100 +17,66 @@ var configChecks = []check{
 	{"odd settings", checkOddSettings},
 }
 
-// maxDepth ends the walk of a struct that contains itself.
-const maxDepth = 16
-
-// field is a member of a module's settings, or of a block in them.
-type field struct {
-	reflect.StructField
-	// key is empty if it has no `setting` tag.
-	key  string
-	path []int
-}
-
-func (s subject) fields(t testing.TB) []field {
+func (s subject) describe(t testing.TB) module.Settings {
 	t.Helper()
-	defaults := reflect.ValueOf(s.factory.Defaults())
-	if defaults.Kind() != reflect.Pointer || defaults.Elem().Kind() != reflect.Struct {
-		t.Fatalf("the defaults must be a pointer to a struct, not %#v", s.factory.Defaults())
+	settings, err := module.Describe(s.factory.Defaults())
+	if err != nil {
+		t.Fatalf("%s: %v", s.factory.ID(), err)
 	}
-	return fieldsOf(defaults.Elem().Type(), "", nil)
-}
-
-func fieldsOf(block reflect.Type, prefix string, path []int) (fields []field) {
-	if block.Kind() == reflect.Pointer {
-		block = block.Elem()
-	}
-	isText := reflect.PointerTo(block).Implements(reflect.TypeFor[encoding.TextUnmarshaler]())
-	if block.Kind() != reflect.Struct || isText || len(path) > maxDepth {
-		return nil
-	}
-	for member := range block.Fields() {
-		f := field{StructField: member, path: slices.Concat(path, member.Index)}
-		switch name, tagged := member.Tag.Lookup("setting"); {
-		case tagged && member.IsExported():
-			f.key = prefix + name
-			fields = append(append(fields, f), fieldsOf(member.Type, f.key+".", f.path)...)
-		case member.Anonymous && member.Type.Kind() == reflect.Struct:
-			fields = append(fields, fieldsOf(member.Type, prefix, f.path)...)
-		default:
-			fields = append(fields, f)
-		}
-	}
-	return fields
-}
-
-// in returns the field within settings, creating the blocks around it.
-func (f field) in(settings module.Config) reflect.Value {
-	value := reflect.ValueOf(settings)
-	for _, i := range f.path {
-		if value.Kind() == reflect.Pointer && value.IsNil() {
-			value.Set(reflect.New(value.Type().Elem()))
-		}
-		value = reflect.Indirect(value).Field(i)
-	}
-	return value
+	return settings
 }
 
 func checkDescribed(t testing.TB, s subject) {
 	if summary := s.factory.Summary(); summary == "" || strings.Contains(summary, "\n") {
 		t.Errorf("the summary must be one line, not %q", summary)
 	}
-	for _, f := range s.fields(t) {
-		switch help := f.Tag.Get("help"); {
-		case f.key != "" && help == "":
-			t.Errorf("the setting %s has no `help` tag", f.key)
-		case f.key == "" && help != "":
-			t.Errorf("the field %s has help, but is no setting: export it, with a `setting` tag", f.Name)
+	for _, setting := range s.describe(t) {
+		if setting.Help == "" && !strings.HasSuffix(setting.Key, "*") {
+			t.Errorf("the setting %s has no `help` tag", setting.Key)
 		}
 	}
 }
 
 func checkFreshDefaults(t testing.TB, s subject) {
-	fields, one, other := s.fields(t), s.factory.Defaults(), s.factory.Defaults()
-	if shared(reflect.ValueOf(one), reflect.ValueOf(other)) {
+	s.describe(t)
+	one, other := s.factory.Defaults(), s.factory.Defaults()
+	if where, found := shared(reflect.ValueOf(one), reflect.ValueOf(other)); found && where == "" {
 		t.Fatalf("the defaults are shared: return a new struct each time")
+	} else if found {
+		t.Errorf("the default of %s is shared between instances", where)
 	}
-	for _, f := range fields {
-		if f.key == "" {
-			continue
-		}
-		if a, b := f.in(one), f.in(other); shared(a, b) {
-			t.Errorf("the default of %s is shared between instances", f.key)
-		} else if !reflect.DeepEqual(a.Interface(), b.Interface()) {
-			t.Errorf("the default of %s changes from call to call", f.key)
+	values := module.ValuesOf(other)
+	for key, items := range module.ValuesOf(one) {
+		if !slices.Equal(items, values[key]) {
+			t.Errorf("the default of %s changes from call to call", key)
 		}
 	}
 }
 
-// shared says whether a write through a would show in b.
-func shared(a, b reflect.Value) bool {
-	holds := a.Kind() == reflect.Pointer && !a.IsNil() && a.Type().Elem().Size() > 0 || a.Kind() == reflect.Slice && a.Cap() > 0
-	return holds && a.UnsafePointer() == b.UnsafePointer()
+// shared names a setting at which a write through a would show in b.
+func shared(a, b reflect.Value) (where string, found bool) {
+	switch kind := a.Kind(); {
+	case kind == reflect.Map && !a.IsNil(), kind == reflect.Slice && a.Cap() > 0:
+		return "", a.UnsafePointer() == b.UnsafePointer()
+	case kind == reflect.Pointer && !a.IsNil() && !b.IsNil() && a.Type().Elem().Size() > 0:
+		if a.UnsafePointer() == b.UnsafePointer() {
+			return "", true
+		}
+		return shared(a.Elem(), b.Elem())
+	case kind == reflect.Struct:
+		for member, value := range a.Fields() {
+			if name := member.Tag.Get("setting"); name != "" || member.Anonymous && value.Kind() == reflect.Struct {
+				if where, found = shared(value, b.FieldByIndex(member.Index)); found {
+					return strings.Trim(name+"."+where, "."), true
+				}
+			}
+		}
+	}
+	return "", false
 }
 
 func checkSoundDefaults(t testing.TB, s subject) {
-	err := validate(t, s.fields(t), s.factory.Defaults(), "the defaults")
+	err := validate(t, s.describe(t), s.factory.Defaults(), "the defaults")
 	if err != nil && s.factory.Kind() == module.KindTransport {
 		t.Errorf("a transport runs with its defaults unless one is named, but they are not valid: %v", err)
 	}
@@ -122,78 +85,52 @@ func checkSoundDefaults(t testing.TB, s subject) {
 // checkOddSettings changes one setting at a time, in defaults that may be
 // incomplete and in settings that are known to be good.
 func checkOddSettings(t testing.TB, s subject) {
-	fields := s.fields(t)
-	_ = validate(t, fields, copyOf(nil, s.settings), "empty settings")
-	for _, f := range fields {
-		if f.key == "" {
-			continue
-		}
-		for _, odd := range oddValues(f.Type) {
+	described := s.describe(t)
+	empty := func() module.Config {
+		return reflect.New(reflect.TypeOf(s.factory.Defaults()).Elem()).Interface().(module.Config)
+	}
+	_ = validate(t, described, empty(), "empty settings")
+	for _, setting := range described {
+		key := strings.ReplaceAll(setting.Key, "*", "odd")
+		for _, odd := range oddValues(setting.Type) {
 			for _, base := range []module.Config{s.factory.Defaults(), s.settings} {
-				settings := copyOf(fields, base)
-				f.in(settings).Set(odd)
-				_ = validate(t, fields, settings, "an odd "+f.key)
+				settings, values := empty(), module.ValuesOf(base)
+				values[key] = odd
+				// A value that does not fit its field never reaches Validate.
+				if module.Fill(settings, values) == nil {
+					_ = validate(t, described, settings, "an odd "+setting.Key)
+				}
 			}
 		}
 	}
 }
 
-// copyOf returns new settings that have only the given fields of the old.
-func copyOf(fields []field, old module.Config) module.Config {
-	settings := reflect.New(reflect.TypeOf(old).Elem()).Interface().(module.Config)
-	for _, f := range fields {
-		value, err := reflect.ValueOf(old).Elem().FieldByIndexErr(f.path)
-		if err != nil || f.key == "" {
-			continue
-		}
-		if value.Kind() == reflect.Pointer && !value.IsNil() {
-			block := reflect.New(value.Type().Elem())
-			block.Elem().Set(value.Elem())
-			value = block
-		}
-		f.in(settings).Set(value)
-	}
-	return settings
+var oddTexts = []string{
+	"", " ", ":", "=", "/", "*", "a:b:c", "://", "%", "[", "\x00\xff", "é", strings.Repeat("x", 70_000), "true", "false",
+	"0", "1", "-1", "255", "65535", "2147483647", "9223372036854775807", "-9223372036854775808", "18446744073709551615",
+	"1ns", "-1ns", "9223372036854775807ns", "-9223372036854775808ns",
 }
 
-var oddTexts = []string{"", " ", ":", "=", "/", "*", "-1", "a:b:c", "://", "%", "[", "\x00\xff", "é", strings.Repeat("x", 70_000)}
-
-func oddValues(typ reflect.Type) []reflect.Value {
-	values := []reflect.Value{reflect.Zero(typ)}
-	add := func(value reflect.Value) { values = append(values, value.Convert(typ)) }
-	switch zero := values[0]; {
-	case typ.Kind() == reflect.Bool:
-		add(reflect.ValueOf(true))
-	case zero.CanInt(), zero.CanUint(), zero.CanFloat():
-		for _, number := range []int64{1, -1, math.MaxInt64, math.MinInt64} {
-			add(reflect.ValueOf(number))
-		}
-	case typ.Kind() == reflect.String:
-		for _, text := range oddTexts {
-			add(reflect.ValueOf(text))
-		}
-	case typ.Kind() == reflect.Slice && typ.Elem().Kind() == reflect.String:
-		for _, item := range oddValues(typ.Elem()) {
-			add(reflect.Append(zero, item, item))
-		}
-	case typ.Kind() == reflect.Pointer:
-		for _, inner := range oddValues(typ.Elem()) {
-			pointer := reflect.New(typ.Elem())
-			pointer.Elem().Set(inner)
-			add(pointer)
+func oddValues(typ module.SettingType) [][]string {
+	values := [][]string{nil}
+	for _, text := range oddTexts {
+		if typ == module.TypeList {
+			values = append(values, []string{text, text})
+		} else {
+			values = append(values, []string{text})
 		}
 	}
 	return values
 }
 
 // validate returns the verdict on settings, having checked its form.
-func validate(t testing.TB, fields []field, settings module.Config, what string) (verdict error) {
+func validate(t testing.TB, described module.Settings, settings module.Config, what string) (verdict error) {
 	t.Helper()
 	if problem := catch(func() { verdict = settings.Validate() }); problem != nil {
 		t.Fatalf("with %s, Validate %v", what, problem)
 	}
 	for _, key := range blamedKeys(verdict) {
-		if !slices.ContainsFunc(fields, func(f field) bool { return f.key == key }) {
+		if _, found := described.Find(key); !found {
 			t.Fatalf("with %s, Validate blames %q, which is not a setting", what, key)
 		}
 	}

@@ -68,5 +68,5 @@ var brokenSettings = []broken{
 		return &judged{verdict: errors.Join(&module.SettingError{Key: "pair", Err: errors.New("no")})}
 	})},
 	{"panicking Validate", "odd settings", "odd block.pair, Validate panicked", withDefaults("x", func() *judged { return new(judged) })},
-	{"unsupported type", "in a broker", "cannot have type", withDefaults("x", func() *mapped { return new(mapped) })},
+	{"unsupported type", "described", "cannot have type", withDefaults("x", func() *mapped { return new(mapped) })},
 }
