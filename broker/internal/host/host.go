@@ -38,10 +38,10 @@ type Instance struct {
 	Module module.Module
 	Config config.Module
 
-	services *Services
-	logger   hclog.Logger
-	state    state
-	begun    atomic.Bool
+	services     *Services
+	logger       hclog.Logger
+	state        state
+	begun, ended atomic.Bool
 	// values and files are its settings, and the files that they name, as it started with them.
 	values module.Values
 	files  digests
@@ -93,7 +93,7 @@ func (i *Instance) Start(ctx context.Context) error {
 // Stop stops the module, and ends any streams that it left. A module is told
 // once, and only if it was asked to start.
 func (i *Instance) Stop(ctx context.Context) (err error) {
-	if i.begun.Swap(false) {
+	if !i.ended.Swap(true) && i.begun.Load() {
 		err = i.Module.Stop(ctx)
 	}
 	i.mu.Lock()

@@ -27,8 +27,8 @@ func (i *Instance) WasEditedInto(configured config.Module) bool {
 	return configured.Settings == i.Config.Settings && !maps.EqualFunc(i.values, valuesOf(configured), slices.Equal)
 }
 
-// Used says whether it was ever asked to start, which it can only once.
-func (i *Instance) Used() bool { return i.begun.Load() || i.stopping.Err() != nil }
+// Used says whether it was ever asked to start or stop, and so cannot start.
+func (i *Instance) Used() bool { return i.begun.Load() || i.ended.Load() }
 
 // MarkDown records why a stopped instance has no successor.
 func (i *Instance) MarkDown(cause error) {
