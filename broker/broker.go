@@ -88,6 +88,7 @@ func New(settings config.Config, factories ...module.Factory) (*Broker, error) {
 	if err := b.construct(factories); err != nil {
 		return nil, err
 	}
+	b.constructTiers()
 	return b, nil
 }
 
@@ -114,7 +115,7 @@ func (b *Broker) start(ctx context.Context) error {
 	shards := cmp.Or(int(b.config.Kernel.Shards), machine.Shards())
 	opened, err := store.Open(store.Config{
 		Dir: b.config.DataDir, Shards: shards, Descriptors: segments, OpenSegments: b.config.Kernel.OpenSegments,
-		Logger: b.services.Logger.Named("kernel"),
+		Logger: b.services.Logger.Named("kernel"), MaxSegmentSize: dispatcher.Tiers.MaxSegmentSize(),
 	})
 	if err != nil {
 		return err
@@ -146,6 +147,7 @@ func (b *Broker) start(ctx context.Context) error {
 		return err
 	}
 	b.openInProcess()
+	b.undo = append(b.undo, b.startTiers())
 	b.awaiting.Store(nil)
 	b.services.Logger.Info("started", "version", version(), "data_dir", b.config.DataDir, "shards", shards, "partitions", opened.Catalog.View().PartitionCount)
 	return nil

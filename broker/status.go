@@ -29,6 +29,7 @@ func (b *Broker) Status() wire.NodeStatus {
 			status.Topics += stream.Topics.Len()
 		}
 		status.Problems = append(status.Problems, run.Kernel.Problems()...)
+		status.Problems = append(status.Problems, b.services.Dispatcher.Tiers.Problems()...)
 	}
 	for _, problem := range *b.reloads.problems.Load() {
 		status.Problems = append(status.Problems, "last reload: "+problem)

@@ -13,7 +13,7 @@ import (
 // takes its default, except for LocalRetention.
 type Tiering struct {
 	LocalRetention time.Duration `setting:"local_retention" help:"How long an uploaded segment also stays on disk."`
-	LocalSize      Size          `setting:"local_size" help:"The budget for local segments over the whole node. Beyond it, uploaded ones go early."`
+	LocalSize      Size          `setting:"local_size" help:"The budget for the local segments of all tiered topics on the node. Beyond it, uploaded ones go early."`
 	UploadRate     Size          `setting:"upload_rate" help:"The most bytes to upload in a second."`
 	Uploads        int           `setting:"uploads" help:"How many uploads run at once."`
 	ColdReads      int           `setting:"cold_reads" help:"How many reads from the store run at once."`
@@ -53,6 +53,6 @@ func (k *tieringKeys) Validate() error {
 	require("upload_rate", k.UploadRate > 0, aboveZero)
 	require("uploads", k.Uploads >= 1 && k.Uploads <= maxTransfers, transfers)
 	require("cold_reads", k.ColdReads >= 1 && k.ColdReads <= maxTransfers, transfers)
-	require("cache_size", k.CacheSize > 0 && k.CacheSize <= 1<<40, "must be a size above 0, up to 1TiB")
+	require("cache_size", k.CacheSize >= 4<<20 && k.CacheSize <= 1<<40, "must be a size from 4MiB to 1TiB")
 	return errors.Join(errs...)
 }

@@ -38,7 +38,9 @@ type Client struct {
 	session atomic.Pointer[catalog.Session]
 	// attached is the session whose groups a 0.11 data connection acts for.
 	attached atomic.Pointer[catalog.Session]
-	loaded   chan struct{}
+	// Reads that wait for the object store have places of their own, and coldReads counts them.
+	loaded, cold chan struct{}
+	coldReads    atomic.Int32
 
 	mu sync.Mutex
 	// cancellable holds the long polls and fetches in flight, by request number.
@@ -49,7 +51,10 @@ type Client struct {
 }
 
 func newClient(d *Dispatcher, id uint32, origin Origin) *Client {
-	return &Client{Dispatcher: d, id: id, origin: origin, loaded: make(chan struct{}, maxLoadedReads), cancellable: map[uint64]*Request{}}
+	return &Client{
+		Dispatcher: d, id: id, origin: origin, cancellable: map[uint64]*Request{},
+		loaded: make(chan struct{}, maxLoadedReads), cold: make(chan struct{}, maxLoadedReads),
+	}
 }
 
 func (c *Client) dialect() wire.Dialect { return wire.Dialect(c.spoken.Load()) }

@@ -24,6 +24,7 @@ import (
 	"github.com/galgo-mq/galgo/broker/internal/retention"
 	"github.com/galgo-mq/galgo/broker/internal/sessions"
 	"github.com/galgo-mq/galgo/broker/internal/store"
+	"github.com/galgo-mq/galgo/broker/internal/tiering"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
@@ -49,6 +50,7 @@ type Dispatcher struct {
 	Policy    *options.Policy
 	Groups    *groups.Coordinator
 	Retention *retention.Keeper
+	Tiers     *tiering.Tiers
 	Metrics   *metrics.Registry
 	Logger    hclog.Logger
 	Node      Node

@@ -131,7 +131,7 @@ func resetGroup(r *Request, reset *wire.ResetGroup) error {
 		return err
 	}
 	r.yield()
-	lag, err := r.client.Groups.Reset(r.caller, r.topic, group, reset)
+	lag, err := r.client.Groups.Reset(r.caller, r.topic, group, reset, r.offsetAt)
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/galgo-mq/galgo/broker/internal/catalog"
+	"github.com/galgo-mq/galgo/broker/internal/tiering"
 	"github.com/galgo-mq/galgo/core"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -62,7 +63,23 @@ func (r *Request) read(read *reading) (err error) {
 				ready++
 			}
 		}
-		if enough := r.load(read, ready); enough || !mayWait {
+		if ready > 0 {
+			r.takePlace(nil, r.client.loaded)
+		}
+		enough := r.load(read, ready, nil)
+		if r.hasColdSource() {
+			if enough, err = r.loadCold(read); err != nil {
+				return err
+			}
+			if !enough {
+				r.unload()
+				if err = r.readmit(); err != nil {
+					return err
+				}
+				continue
+			}
+		}
+		if enough || !mayWait {
 			break
 		}
 		r.unload()
@@ -132,11 +149,9 @@ func (s *source) start(count uint32) uint64 {
 func (s *source) ready() bool { return s.err == nil && s.batches.Next < s.plan.End }
 
 // load reads the ready sources. Each gets an equal share of what is left of the
-// limits. It says whether there is reason enough to answer.
-func (r *Request) load(read *reading, ready int) (enough bool) {
-	if ready > 0 {
-		r.takeLoadedPlace()
-	}
+// limits. It says whether there is reason enough to answer. Until it has a
+// message, it uses waiting for remote segments, unless that is nil.
+func (r *Request) load(read *reading, ready int, waiting core.Archive) (enough bool) {
 	count, bytes := read.count, read.maxBytes
 	for i := range r.sources {
 		s := &r.sources[i]
@@ -145,10 +160,13 @@ func (r *Request) load(read *reading, ready int) (enough bool) {
 				Offset: s.batches.Next, Count: (count-1)/uint32(ready) + 1,
 				MaxBytes: min(int(s.MaxBytes), bytes/ready), AtLeastOne: read.oversizedAlone,
 			}
-			s.err = r.explain(s.load(share, min(int(s.MaxBytes), bytes)))
+			if share.Archive = waiting; waiting == nil || count < read.count {
+				share.Archive = r.cachedFor(s)
+			}
+			s.err = r.explain(s, s.load(share, min(int(s.MaxBytes), bytes)))
 			count, bytes, ready = count-s.batches.Count, bytes-s.batches.Bytes, ready-1
 		}
-		enough = enough || s.err != nil || s.batches.Full
+		enough = enough || s.err != nil || s.batches.Full || s.batches.Cut
 	}
 	return enough || read.count-count >= read.minCount
 }
@@ -170,35 +188,44 @@ func (s *source) load(share core.Query, room int) error {
 	return err
 }
 
-func (r *Request) explain(err error) error {
+func (r *Request) explain(s *source, err error) error {
 	switch {
-	case err == nil || errors.Is(err, wire.StatusMessageDoesNotFit):
+	case err == nil || errors.Is(err, wire.StatusMessageDoesNotFit) || errors.Is(err, core.ErrCold):
 		return err
-	case errors.Is(err, core.ErrGone) || errors.Is(err, core.ErrNoDescriptor):
+	case errors.Is(err, core.ErrGone) || errors.Is(err, core.ErrNoDescriptor) || errors.Is(err, tiering.ErrUnavailable) || r.wasTrimmed(s):
 		return wire.StatusNotAccepted
 	}
 	r.client.Logger.Error("cannot serve stored messages", "stream", r.stream.Name, "topic", r.topic.Name, "error", err)
 	return wire.StatusCannotRead
 }
 
-func (r *Request) takeLoadedPlace() {
+// takePlace waits for one of the places, unless over is closed first.
+func (r *Request) takePlace(over <-chan struct{}, places chan struct{}) {
 	select {
-	case r.client.loaded <- struct{}{}:
+	case places <- struct{}{}:
 	default:
 		r.yield()
-		r.client.loaded <- struct{}{}
+		select {
+		case places <- struct{}{}:
+		case <-over:
+			return
+		}
 	}
-	r.loaded = true
+	r.place = places
+}
+
+func (r *Request) giveUpPlace() {
+	if r.place != nil {
+		<-r.place
+		r.place = nil
+	}
 }
 
 func (r *Request) unload() {
 	for i := range r.sources {
 		r.sources[i].batches.Release()
 	}
-	if r.loaded {
-		r.loaded = false
-		<-r.client.loaded
-	}
+	r.giveUpPlace()
 }
 
 // deliver does what must be done before a source's messages may leave.

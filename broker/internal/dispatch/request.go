@@ -50,8 +50,8 @@ type handling struct {
 	// show that no receipt keeps.
 	receipt store.Receipt
 	created wire.Body
-	// loaded says that it has one of the client's places for a loaded read.
-	loaded bool
+	// place, unless nil, is where it has one of the client's places for a loaded read.
+	place chan struct{}
 }
 
 // NewRequest returns an empty request. Handling it calls yield at most once,
@@ -106,9 +106,7 @@ const (
 // Release gives back what the reply held, once it is written.
 func (r *Request) Release() {
 	r.dropSources()
-	if r.loaded {
-		<-r.client.loaded
-	}
+	r.giveUpPlace()
 	clear(r.parts)
 	if cap(r.out) > maxKeptBytes || cap(r.sources) > maxKeptSources {
 		r.out, r.sources, r.parts = nil, nil, nil

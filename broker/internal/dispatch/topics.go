@@ -47,6 +47,7 @@ func (r *Request) describeTopic(topic *catalog.Topic, position uint64) wire.Topi
 // measureTopic counts a partition that is not open, or cannot be, as empty.
 func (r *Request) measureTopic(topic *catalog.Topic) wire.TopicDetails {
 	details := r.describeTopic(topic, r.caller.Catalog.Position())
+	var local, remote uint64
 	for i := range details.Partitions {
 		partition := &details.Partitions[i]
 		plan, err := r.caller.Glance(topic.Key(partition.ID))
@@ -58,6 +59,11 @@ func (r *Request) measureTopic(topic *catalog.Topic) wire.TopicDetails {
 		partition.Messages, partition.CurrentOffset = plan.End-plan.Start, currentOffset(plan)
 		details.Bytes += partition.Bytes
 		details.Messages += partition.Messages
+		_, onDisk := plan.View.LocalExtent(plan.Start)
+		local, remote = local+onDisk, remote+plan.View.RemoteBytes()
+	}
+	if r.dialect != wire.V011 && (remote > 0 || r.client.Tiers.Enabled()) {
+		details.Derived = append(details.Derived, options.Whereabouts(local, remote)...)
 	}
 	return details
 }

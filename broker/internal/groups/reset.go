@@ -43,9 +43,12 @@ func retriable(err error) error {
 	return err
 }
 
+// TimeFinder returns the first offset whose message is not older than a time.
+type TimeFinder func(plan *core.Plan, notBefore uint64) (uint64, error)
+
 // Reset moves a group's offsets and fences its members. It returns the new
 // place of each partition that it moved.
-func (c *Coordinator) Reset(caller *store.Caller, topic *catalog.Topic, group *catalog.Group, reset *wire.ResetGroup) (wire.GroupLag, error) {
+func (c *Coordinator) Reset(caller *store.Caller, topic *catalog.Topic, group *catalog.Group, reset *wire.ResetGroup, offsetAt TimeFinder) (wire.GroupLag, error) {
 	partitions := slices.Compact(slices.Sorted(slices.Values(reset.Partitions)))
 	if len(partitions) == 0 {
 		for partition := range uint32(len(topic.Partitions)) {
@@ -61,7 +64,7 @@ func (c *Coordinator) Reset(caller *store.Caller, topic *catalog.Topic, group *c
 		if err != nil {
 			return lag, retriable(err)
 		}
-		next, err := locate(plan, reset)
+		next, err := locate(plan, reset, offsetAt)
 		if err != nil {
 			return lag, err
 		}
@@ -83,7 +86,7 @@ func (c *Coordinator) Reset(caller *store.Caller, topic *catalog.Topic, group *c
 	return lag, err
 }
 
-func locate(plan *core.Plan, reset *wire.ResetGroup) (uint64, error) {
+func locate(plan *core.Plan, reset *wire.ResetGroup, offsetAt TimeFinder) (uint64, error) {
 	switch {
 	case reset.To == wire.ResetToStart:
 		return plan.Start, nil
@@ -92,7 +95,7 @@ func locate(plan *core.Plan, reset *wire.ResetGroup) (uint64, error) {
 	case reset.To == wire.ResetToOffset:
 		return min(max(reset.Offset, plan.Start), plan.End), nil
 	case reset.To == wire.ResetToTime && !reset.Time.IsZero():
-		return plan.View.OffsetAt(plan.Start, uint64(max(reset.Time.UnixMicro(), 0)))
+		return offsetAt(plan, uint64(max(reset.Time.UnixMicro(), 0)))
 	}
 	return 0, wire.StatusInvalidCommand
 }

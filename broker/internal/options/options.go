@@ -34,6 +34,18 @@ func (v Values) MaxSize() config.Size { return config.Size(v[maxTopicSize].Numbe
 // FixedPartitions says whether a topic's partition count may not change.
 func (v Values) FixedPartitions() bool { return v[resizePolicy].Text == "fixed" }
 
+// Tiered says whether a topic's sealed segments go to the object store.
+func (v Values) Tiered() bool {
+	value, stored := v[tiering]
+	return !stored || value.Number != 0
+}
+
+// Whereabouts returns the read-only options that say where a topic's bytes are.
+func Whereabouts(local, remote uint64) []wire.Option {
+	size := spec{kind: wire.KindUint64}
+	return []wire.Option{{Key: localBytes, Value: size.encode(Value{Number: local})}, {Key: remoteBytes, Value: size.encode(Value{Number: remote})}}
+}
+
 // With returns a copy of v in which the keys of patch have its values.
 func (v Values) With(patch Values) Values {
 	merged := maps.Clone(v)

@@ -17,6 +17,9 @@ const (
 	durability       = "durability"
 	offsetDurability = "consumer_offset_durability"
 	resizePolicy     = "partition_resize_policy"
+	tiering          = "tiering"
+	localBytes       = "local_bytes"
+	remoteBytes      = "remote_bytes"
 )
 
 const persisted, replicated = "persisted", "replicated"
@@ -116,6 +119,18 @@ var specs = map[wire.Scope][]spec{
 			key: "replication_factor", kind: wire.KindUint32, native: true, initial: always(Value{Number: 1}),
 			parse:       count(1, wire.StatusInvalidReplicationFactor),
 			description: "How many nodes hold each partition. A single node accepts only 1.",
+		},
+		{
+			key: tiering, kind: wire.KindBool, flags: changeable, native: true, initial: always(Value{Number: 1}), parse: parseBool,
+			description: "Whether sealed segments go to the broker's object store, if it has one.",
+		},
+		{
+			key: localBytes, kind: wire.KindUint64, flags: wire.OptionReadOnly, native: true,
+			description: "With an object store: how many of the topic's bytes are on this node's disk.",
+		},
+		{
+			key: remoteBytes, kind: wire.KindUint64, flags: wire.OptionReadOnly, native: true,
+			description: "With an object store: how many of the topic's bytes are in it. Some may be on the disk too.",
 		},
 	},
 	wire.ScopeStream: {

@@ -24,6 +24,9 @@ import (
 type Keeper struct {
 	Logger  hclog.Logger
 	Metrics *metrics.Registry
+	// SparesRemote keeps sweeps from partitions with remote segments, on a
+	// broker that has lost its tiering block.
+	SparesRemote bool
 
 	sweeps uint64
 }
@@ -53,7 +56,7 @@ func (k *Keeper) Sweep(ctx context.Context, caller *store.Caller) {
 			if ctx.Err() != nil {
 				return
 			}
-			if err != nil || plan.Start == plan.End {
+			if err != nil || plan.Start == plan.End || k.SparesRemote && len(plan.View.Remote()) > 0 {
 				continue
 			}
 			if trim := limit(topic, plan, byAge); trim.Roll || trim.Below > plan.Start {
@@ -98,12 +101,13 @@ func firstUnexpired(plan *core.Plan, expiry config.Expiry) uint64 {
 	if offset, err := plan.View.OffsetAt(plan.Start, cutoff); err == nil {
 		return offset
 	}
-	// Damage must not stop retention, so fall back on when each segment ended.
+	// Neither damage nor the object store may stop retention, so fall back on when each segment ended.
 	offset := plan.Start
 	for segment := range plan.View.Spans(plan.Start) {
-		if segment.LastTime < cutoff {
-			offset = segment.Next
+		if segment.LastTime >= cutoff {
+			break
 		}
+		offset = segment.Next
 	}
 	return offset
 }

@@ -25,7 +25,9 @@ type Config struct {
 	// Descriptors bounds the open segment files, and OpenSegments the sealed
 	// ones among them that nobody is reading.
 	Descriptors, OpenSegments int
-	Logger                    hclog.Logger
+	// MaxSegmentSize, unless 0, seals any log's segments that early.
+	MaxSegmentSize int64
+	Logger         hclog.Logger
 }
 
 // Store is everything that a broker keeps.
@@ -51,7 +53,7 @@ func Open(config Config) (*Store, error) {
 	s.Kernel, err = core.Open(core.Config{
 		FS: vfs.OS{}, Clock: clock.System{}, Executor: &executor.Pool{}, Cache: cache,
 		Dir: config.Dir, Shards: config.Shards, Descriptors: config.Descriptors, Logger: config.Logger,
-		Catalog: s.Catalog, Forget: s.forget,
+		Catalog: s.Catalog, Forget: s.forget, MaxSegmentSize: config.MaxSegmentSize,
 	})
 	if err != nil {
 		cache.Close()

@@ -23,6 +23,8 @@ type Batches struct {
 	Bytes int
 	// Full says that the next message did not fit.
 	Full bool
+	// Cut says that it could not be read, or not without a wait.
+	Cut bool
 
 	memory *bufpool.Buffer
 	runs   []run

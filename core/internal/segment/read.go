@@ -40,6 +40,7 @@ func (v View) Read(q Query, out *Batches) error {
 		}
 	}
 	if out.Count > 0 {
+		out.Cut = err != nil
 		return nil
 	}
 	return err

@@ -78,7 +78,12 @@ func summary(name string, key core.Key, audit *core.Audit) string {
 	if key == (core.Key{}) {
 		return line
 	}
-	return fmt.Sprintf("%s, %s, next offset %d", line, count(audit.Messages, "message"), audit.Next)
+	line = fmt.Sprintf("%s, %s, next offset %d", line, count(audit.Messages, "message"), audit.Next)
+	if n := len(audit.Remote); n > 0 {
+		line += fmt.Sprintf("; %s in the object store, with offsets %d to %d, not read",
+			count(uint64(n), "segment"), audit.Remote[0].After.Offset, audit.Remote[n-1].End.Offset-1)
+	}
+	return line
 }
 
 // report writes a heading and its lines. Its error hides the cause's type, as
