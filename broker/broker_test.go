@@ -18,7 +18,10 @@ import (
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	serveIfPlugin()
+	goleak.VerifyTestMain(m)
+}
 
 func newBroker(t *testing.T, dir string) *broker.Broker {
 	t.Helper()
