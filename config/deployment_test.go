@@ -64,7 +64,7 @@ func TestMistakesInADirectory(t *testing.T) {
 func TestFileFunction(t *testing.T) {
 	const password = " cafe\u0301 1"
 	for name, saved := range map[string]string{
-		"printf": password, "echo": password + "\n", "Notepad": "\uFEFF" + password + "\r\n",
+		"printf": password, "echo": password + "\n", "cmd": password + " \r\n", "blank lines": password + "\n\n \n", "Notepad": "\uFEFF" + password + "\r\n",
 		"PowerShell": inUTF16("\uFEFF"+password+"\r\n", binary.LittleEndian),
 	} {
 		saveAll(t, map[string]string{"mes clés/root": saved, "galgo.hcl": `auth "builtin" { root_password = file("${env("KEYS")}/root") }`})
@@ -83,6 +83,7 @@ func TestFileFunctionMistakes(t *testing.T) {
 		`file("absent")`:      `cannot read the file "absent": no such file`,
 		`file(env("SECRET"))`: `cannot read the file "${env(SECRET)}"`,
 		`env(env("SECRET"))`:  `the environment variable "${env(SECRET)}" is not set`,
+		`file("blank")`:       `the file "blank" is empty`,
 		`file(".")`:           `file("."): this is not a regular file`,
 		`file("latin1")`:      `file("latin1"): the file's encoding is not UTF-8`,
 		`file("huge")`:        `file("huge"): the file is larger than the limit of 1 MiB`,
@@ -90,7 +91,7 @@ func TestFileFunctionMistakes(t *testing.T) {
 		`[` + strings.Repeat(`file("large"), `, 17) + `]`: `env() and file() return more than the limit of 16 MiB`,
 	} {
 		saveAll(t, map[string]string{
-			"galgo.hcl": "data_dir = " + expression, "latin1": "caf\xE9", "large": strings.Repeat("x", 1<<20), "huge": strings.Repeat("x", 1<<20+1),
+			"galgo.hcl": "data_dir = " + expression, "blank": "\n", "latin1": "caf\xE9", "large": strings.Repeat("x", 1<<20), "huge": strings.Repeat("x", 1<<20+1),
 		})
 		_, err := config.Load(config.Sources{File: "galgo.hcl", Environ: []string{"SECRET=zq7zq7"}}, factories...)
 		wantLines(t, err, "galgo.hcl:1:12: data_dir: "+want)

@@ -124,6 +124,7 @@ func TestSecretsStayOutOfErrors(t *testing.T) {
 		}
 	}
 	check(load(t, "", []string{"GALGO_ROOT_PASSWORD=" + strings.Repeat(secret, 40)}))
+	check(load(t, "", nil, "transport.rich.peer=https://me:zq7@example.com"))
 	for _, flag := range []string{"auth.builtin.root_pasword=zq7", "auth.builtin.root_password:zq7", "root_password zq7=="} {
 		check(load(t, "", nil, flag))
 	}

@@ -99,7 +99,7 @@ func (l *loader) identify(s *section) {
 		s.skip(command.At, "", fmt.Sprintf("its plugin program %s was not run", keys.Plugin.Command))
 	default:
 		if entry, err := l.askProgram(s.instance); err != nil {
-			s.wrong(command.At, "", err)
+			s.wrong(command.At, "", hide(secretHider(keys), err))
 		} else {
 			s.adopt(entry)
 		}

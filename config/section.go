@@ -64,7 +64,7 @@ func (s *section) put(into given, key string, value schema.Value) {
 			err = module.Fill(p.fresh(), module.Values{key: value.Items})
 		}
 		for _, mistake := range settingErrors(err) {
-			s.wrong(value.At, key, mistake.Err)
+			s.wrong(value.At, key, hide(strings.NewReplacer(), mistake.Err))
 			value.Form = schema.Broken
 		}
 	}

@@ -26,11 +26,17 @@ func validate(c module.Config) []*module.SettingError {
 	}
 	hider := secretHider(c)
 	for i, wrong := range found {
-		if hidden := hideURLPasswords(hider.Replace(wrong.Err.Error())); hidden != wrong.Err.Error() {
-			found[i] = &module.SettingError{Key: wrong.Key, Err: errors.New(hidden)}
-		}
+		found[i] = &module.SettingError{Key: wrong.Key, Err: hide(hider, wrong.Err)}
 	}
 	return found
+}
+
+// hide keeps err itself if it has nothing to hide.
+func hide(hider *strings.Replacer, err error) error {
+	if hidden := hideURLPasswords(hider.Replace(err.Error())); hidden != err.Error() {
+		return errors.New(hidden)
+	}
+	return err
 }
 
 var urlPassword = regexp.MustCompile(`(://[^\s/:@"]*:)[^\s"]+@`)

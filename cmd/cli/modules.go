@@ -6,11 +6,13 @@ import (
 	"io"
 	"reflect"
 	"runtime/debug"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
+	"github.com/galgo-mq/galgo/broker"
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/sdk/module"
 )
@@ -20,11 +22,17 @@ func modulesCommand(factories []module.Factory) *cobra.Command {
 		Use:   "modules [KIND.NAME]",
 		Short: "List this build's modules, or show one's settings",
 		Example: `  galgo modules
-  galgo modules transport.tcp >> galgo.hcl`,
+  galgo modules transport.tcp >> galgo.hcl
+  galgo modules transport.syslog --plugin ./galgo-transport-syslog`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print the modules and their settings as JSON")
+	program := cmd.Flags().String("plugin", "", "ask the plugin `PROGRAM` for the settings of its module, KIND.NAME")
+	cmd.MarkFlagsMutuallyExclusive("json", "plugin")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flag("plugin").Changed {
+			return describeProgram(cmd.OutOrStdout(), *program, args)
+		}
 		if err := config.CheckFactories(factories...); err != nil {
 			return err
 		}
@@ -45,6 +53,26 @@ func modulesCommand(factories []module.Factory) *cobra.Command {
 		return err
 	}
 	return cmd
+}
+
+var templateEscaper = strings.NewReplacer("${", "$${", "%{", "%%{")
+
+// describeProgram writes the block that runs a plugin program at its defaults.
+func describeProgram(out io.Writer, program string, args []string) error {
+	kind, name, _ := strings.Cut(strings.Join(args, ""), ".")
+	if program == "" || name == "" {
+		return usagef("write KIND.NAME --plugin PROGRAM, such as transport.syslog --plugin ./galgo-transport-syslog")
+	}
+	factory, err := broker.InspectPlugin(config.Module{Kind: module.Kind(kind), Name: name, Plugin: &config.Plugin{Command: program}})
+	if err == nil {
+		err = config.CheckFactories(factory)
+	}
+	if err != nil {
+		return err
+	}
+	open := strings.TrimSuffix(config.Describe(factory), "}\n")
+	_, err = fmt.Fprintf(out, "%s\n  plugin {\n    command = %s\n  }\n}\n", open, templateEscaper.Replace(strconv.Quote(program)))
+	return err
 }
 
 // chooseModules returns those with the id, name or kind in args, or else all.

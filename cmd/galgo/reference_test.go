@@ -1,12 +1,10 @@
 package main
 
 import (
-	"cmp"
 	"encoding/json"
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"reflect"
 	"regexp"
 	"slices"
@@ -22,20 +20,12 @@ import (
 const (
 	page       = "../../docs/configuration.md"
 	regenerate = "go test ./cmd/galgo -run Reference -update"
-	asMain     = "RUN_AS_GALGO"
 )
 
 var (
 	update    = flag.Bool("update", false, "rewrite the generated part of docs/configuration.md")
 	generated = regexp.MustCompile(`(?s)<!-- generated .*<!-- end of generated -->`)
 )
-
-func TestMain(m *testing.M) {
-	if os.Getenv(asMain) != "" {
-		main()
-	}
-	m.Run()
-}
 
 func TestReferenceIsCurrent(t *testing.T) {
 	old, err := os.ReadFile(page)
@@ -72,14 +62,11 @@ type (
 func (unchecked) Validate() error { return nil }
 
 func reference(t *testing.T) string {
-	list := exec.CommandContext(t.Context(), os.Args[0], "modules", "--json")
-	list.Env, list.Stderr = []string{asMain + "=1"}, os.Stderr
-	raw, err := list.Output()
 	var modules []struct {
 		ID, Summary string
 		Settings    module.Settings
 	}
-	if err := cmp.Or(err, json.Unmarshal(raw, &modules)); err != nil {
+	if err := json.Unmarshal([]byte(galgo(t, 0, "modules", "--json")), &modules); err != nil {
 		t.Fatal(err)
 	}
 	describe := func(c module.Config) module.Settings {

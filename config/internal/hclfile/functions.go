@@ -74,8 +74,8 @@ func (p *parser) readVariable(name, shown string) (string, error) {
 	return text, nil
 }
 
-// readFile returns a file's text without its last line end, which editors and
-// `echo` add to a password.
+// readFile returns a file's text without the white space at its end, which
+// editors and `echo` add to a password.
 func readFile(path, shown string) (string, error) {
 	raw, err := readRegular(path)
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
@@ -88,7 +88,11 @@ func readFile(path, shown string) (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("file(%q): %w", shown, err)
 	}
-	return strings.TrimSuffix(text, "\n"), nil
+	if text = strings.TrimRight(text, " \t\n"); text == "" {
+		// An empty secret would pass for one that is not set.
+		return "", unavailableError{fmt.Errorf("the file %q is empty", shown)}
+	}
+	return text, nil
 }
 
 func readRegular(path string) ([]byte, error) {
