@@ -23,12 +23,12 @@ import (
 // benchFlags are what the user asks of a benchmark.
 type benchFlags struct {
 	*connection
-	plan         bench.Plan
-	load         bench.Load
-	size, volume string
-	noPin        bool
-	schemes      []string
-	factories    []module.Factory
+	plan          bench.Plan
+	load          bench.Load
+	size, volume  string
+	noPin, plugin bool
+	schemes       []string
+	factories     []module.Factory
 }
 
 // benchCommand needs the whole command line, to run it again when pinned.
@@ -48,6 +48,7 @@ file and replies, or answers a read by sendfile.`,
 		Example: `  galgo bench --floor
   galgo bench --batch 10 --size 100 --clients 16 --durability persisted
   galgo bench --transport all --batch 1000 --size 1000
+  galgo bench --transport tls,tcp --plugin
   galgo bench --addr broker.internal:8090 --volume 100MB`,
 		Args: arguments(),
 	}
@@ -56,6 +57,7 @@ file and replies, or answers a read by sendfile.`,
 	flags.Lookup("addr").Usage = "measure the running broker at `[SCHEME://]HOST:PORT`, in a stream that is then deleted; $GALGO_ADDR is not read"
 	flags.BoolVar(&f.plan.Floor, "floor", false, "also run each load against the floor, and print the ratios")
 	flags.StringSliceVar(&f.schemes, "transport", nil, "reach the broker by each of these `SCHEMES` in turn, or all (default tcp)")
+	flags.BoolVar(&f.plugin, "plugin", false, "also run each transport as a plugin process, and print the ratios")
 	flags.IntVar(&f.load.Batch, "batch", 1000, "put `N` messages in each request")
 	flags.StringVar(&f.size, "size", "1000", "give each payload this many `BYTES`")
 	flags.IntVar(&f.load.Clients, "clients", 1, "run `N` clients at once")
@@ -122,6 +124,9 @@ func (f *benchFlags) planTransports() error {
 	if f.addr != "" && len(f.schemes) > 0 {
 		return usagef("with --addr, its scheme is the transport: leave out --transport")
 	}
+	if f.addr != "" && f.plugin {
+		return usagef("--plugin needs a broker that bench starts: leave out --addr")
+	}
 	for _, scheme := range f.schemes {
 		if scheme != "all" && !slices.Contains(known, scheme) {
 			return usagef("--transport takes all, or some of %s, not %q", strings.Join(known, ", "), scheme)
@@ -130,7 +135,12 @@ func (f *benchFlags) planTransports() error {
 	add := func(name string, transport client.Transport) {
 		for _, scheme := range strings.Fields(transport.Scheme + " " + transport.TLSScheme) {
 			if slices.Contains(f.schemes, scheme) || slices.Contains(f.schemes, "all") || len(f.schemes) == 0 && scheme == "tcp" {
-				f.plan.Listeners = append(f.plan.Listeners, bench.Listener{Module: name, Scheme: scheme, TLS: scheme == transport.TLSScheme})
+				listener := bench.Listener{Module: name, Scheme: scheme, TLS: scheme == transport.TLSScheme}
+				if child := listener; f.plugin {
+					child.Plugin = true
+					f.plan.Listeners = append(f.plan.Listeners, child)
+				}
+				f.plan.Listeners = append(f.plan.Listeners, listener)
 			}
 		}
 	}

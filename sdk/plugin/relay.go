@@ -3,13 +3,10 @@ package plugin
 import (
 	"cmp"
 	"context"
-	"io"
 	"net"
 	"time"
 
-	"github.com/galgo-mq/galgo/sdk/plugin/bridge"
 	"github.com/galgo-mq/galgo/sdk/plugin/pluginv1"
-	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
 // These are the broker's own bounds, which it cannot enforce on a socket that it does not hold.
@@ -37,11 +34,11 @@ func (h *host) relay(ctx, life context.Context, conn net.Conn, opening *pluginv1
 
 	received := make(chan error, 1)
 	go func() {
-		err := bridge.Pump(socket, &requests{conn: conn, acknowledge: quickAcknowledger(conn)})
+		err := pump(socket, conn, quickAcknowledger(conn))
 		_ = socket.CloseWrite()
 		received <- err
 	}()
-	sendErr := bridge.Pump(replies{conn}, socket)
+	sendErr := pump(replies{conn}, socket, func() {})
 	stopDraining()
 	if sendErr == nil && isHalfOpen(socket) {
 		linger(conn, received)
@@ -83,32 +80,4 @@ type replies struct{ conn net.Conn }
 func (r replies) Write(bytes []byte) (int, error) {
 	_ = r.conn.SetWriteDeadline(time.Now().Add(stallTimeout))
 	return r.conn.Write(bytes)
-}
-
-// requests follows the frames that it reads, to acknowledge at once in the middle
-// of one. A client under Nagle's rule holds back the end of its frame until then.
-type requests struct {
-	conn        io.Reader
-	acknowledge func()
-
-	header       [wire.HeaderSize]byte
-	headerFilled int
-	bodyLeft     int
-}
-
-func (r *requests) Read(into []byte) (int, error) {
-	if r.headerFilled > 0 || r.bodyLeft > 0 {
-		r.acknowledge()
-	}
-	n, err := r.conn.Read(into)
-	for rest := into[:n]; len(rest) > 0; {
-		body := min(r.bodyLeft, len(rest))
-		header := copy(r.header[r.headerFilled:], rest[body:])
-		r.bodyLeft, r.headerFilled, rest = r.bodyLeft-body, r.headerFilled+header, rest[body+header:]
-		if r.headerFilled == wire.HeaderSize {
-			_, size := wire.PeekFrame(r.header[:])
-			r.headerFilled, r.bodyLeft = 0, max(int(size)-wire.HeaderSize, 0)
-		}
-	}
-	return n, err
 }

@@ -106,7 +106,7 @@ func (p Program) check(values module.Values) (checked, error) {
 		return checked{}, err
 	}
 	values = module.ValuesOf(settings)
-	ctx, cancel := context.WithTimeout(context.Background(), limits.Call)
+	ctx, cancel := context.WithTimeout(context.Background(), limits.Handshake)
 	defer cancel()
 	verdict, err := running.plugin.Validate(ctx, &pluginv1.ValidateRequest{Values: bridge.EncodeValues(values)})
 	if err != nil {

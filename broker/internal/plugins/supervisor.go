@@ -221,7 +221,8 @@ func call[Response any](ctx context.Context, s *supervisor, limit time.Duration,
 	bounded, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
 	response, err := send(bounded, r)
-	if errors.Is(err, bridge.ErrUnreachable) || errors.Is(err, context.DeadlineExceeded) {
+	if errors.Is(err, bridge.ErrUnreachable) || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) && ctx.Err() == nil {
+		s.host.Logger().Warn("the plugin gave no answer to a call", "error", err)
 		err = fmt.Errorf("%v gave no answer: %w: %w", s.program, err, unanswered)
 	}
 	return response, err

@@ -1,5 +1,6 @@
 // Package bridge is what the two ends of the plugin contract share: the
-// handshake, the conversions between sdk/module and its messages, and the relay.
+// handshake, the conversions between sdk/module and its messages, and how
+// a stream is opened.
 //
 // It is importable only because one end is in the broker. Modules have no use
 // for it, and it may change in any release.

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net"
 	"os"
-	"sync"
 	"syscall"
 
 	"google.golang.org/protobuf/proto"
@@ -89,36 +88,4 @@ func filesIn(control []byte) (files []*os.File) {
 		}
 	}
 	return files
-}
-
-const smallBuffer, largeBuffer = 4 << 10, 256 << 10
-
-var largeBuffers = sync.Pool{New: func() any { return new([largeBuffer]byte) }}
-
-// Pump copies until from ends, which is no error. It holds a large buffer only
-// while reads fill the small one, so idle streams cost little.
-func Pump(to io.Writer, from io.Reader) error {
-	small := make([]byte, smallBuffer)
-	var large *[largeBuffer]byte
-	for buffer := small; ; {
-		n, err := from.Read(buffer)
-		if n > 0 {
-			if _, err := to.Write(buffer[:n]); err != nil {
-				return err
-			}
-		}
-		switch bulk := n >= smallBuffer && err == nil; {
-		case bulk && large == nil:
-			large = largeBuffers.Get().(*[largeBuffer]byte)
-			buffer = large[:]
-		case !bulk && large != nil:
-			largeBuffers.Put(large)
-			buffer, large = small, nil
-		}
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-	}
 }

@@ -41,6 +41,18 @@ func (l Load) batchBytes() int64 {
 type Listener struct {
 	Module, Scheme string
 	TLS            bool
+	// Plugin runs it in a child process.
+	Plugin bool
+}
+
+// pluginSuffix tells a plugin's name from that of the same transport in process.
+const pluginSuffix = "-plugin"
+
+func (l Listener) name() string {
+	if l.Plugin {
+		return l.Scheme + pluginSuffix
+	}
+	return l.Scheme
 }
 
 // Plan is a whole benchmark.

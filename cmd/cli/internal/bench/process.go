@@ -37,8 +37,8 @@ func RestartOn(cpus []int, args []string) error {
 // process is this program, run again as a server.
 type process struct {
 	cmd *exec.Cmd
-	// addrs has its listeners' URLs, by scheme.
-	addrs map[string]string
+	// urls are those of its listeners, in the order of their blocks.
+	urls []string
 	// silent is closed when the process has closed its standard error.
 	silent chan struct{}
 }
@@ -61,11 +61,11 @@ func startProcess(ctx context.Context, cpus []int, log io.Writer, env []string, 
 	if err := onCPUs(cpus, p.cmd.Start); err != nil {
 		return nil, err
 	}
-	listening := make(chan map[string]string, 1)
+	listening := make(chan []string, 1)
 	go p.relay(stderr, log, listeners, listening)
 
 	select {
-	case p.addrs = <-listening:
+	case p.urls = <-listening:
 		return p, nil
 	case <-p.silent:
 		err = fmt.Errorf("`galgo %s` ended before it listened", args[0])
@@ -78,18 +78,17 @@ func startProcess(ctx context.Context, cpus []int, log io.Writer, env []string, 
 	return nil, err
 }
 
-func (p *process) relay(stderr io.Reader, log io.Writer, listeners int, listening chan<- map[string]string) {
+func (p *process) relay(stderr io.Reader, log io.Writer, listeners int, listening chan<- []string) {
 	defer close(p.silent)
-	addrs := map[string]string{}
+	var urls []string
 	for lines := bufio.NewScanner(stderr); lines.Scan(); {
 		url, found := strings.CutPrefix(lines.Text(), "listening on ")
-		if !found || len(addrs) == listeners {
+		if !found || len(urls) == listeners {
 			fmt.Fprintln(log, lines.Text())
 			continue
 		}
-		scheme, _, _ := strings.Cut(url, "://")
-		if addrs[scheme] = url; len(addrs) == listeners {
-			listening <- addrs
+		if urls = append(urls, url); len(urls) == listeners {
+			listening <- urls
 		}
 	}
 }

@@ -48,7 +48,8 @@ type series struct {
 	writes, reads []figures
 }
 
-// report prints a load's table. It adds the ratios of each series to the last.
+// report prints a load's table. It adds the ratios of each series to the last, and
+// of a plugin to the same transport in process.
 func report(out io.Writer, load Load, results []series) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
 	fmt.Fprintf(table, "\n%v\n\t\tmsg/s\tMB/s\tp50 µs\tp99 µs\tp99.9 µs\t\n", load)
@@ -58,11 +59,17 @@ func report(out io.Writer, load Load, results []series) error {
 			fmt.Fprintf(table, "%s\t%s\t%.0f\t%.1f\t%.1f\t%.1f\t%.1f\t\n",
 				operation, result.server, f.messagesPerSecond, f.messagesPerSecond*float64(load.Size)/1e6, f.p50, f.p99, f.p999)
 		}
-		base := results[len(results)-1]
-		for _, result := range results[:len(results)-1] {
+		ratios := func(result, base series) {
 			a, b := medians(passes(result)), medians(passes(base))
 			fmt.Fprintf(table, "%s\t%s/%s\t%.2f\t%.2[4]f\t%.2f\t%.2f\t%.2f\t\n",
 				operation, result.server, base.server, a.messagesPerSecond/b.messagesPerSecond, a.p50/b.p50, a.p99/b.p99, a.p999/b.p999)
+		}
+		others := results[:len(results)-1]
+		for _, result := range others {
+			ratios(result, results[len(others)])
+			if twin := slices.IndexFunc(others, func(s series) bool { return s.server+pluginSuffix == result.server }); twin >= 0 {
+				ratios(result, others[twin])
+			}
 		}
 	}
 	rows("write", func(s series) []figures { return s.writes })

@@ -26,7 +26,10 @@ func startBroker(ctx context.Context, parent string, plan Plan, log io.Writer) (
 		listeners = append(slices.Clip(listeners), plainTCP) // to create and delete the topics
 	}
 	for _, l := range listeners {
-		settings = fmt.Appendf(settings, "transport %q %q {\nlisten = \"127.0.0.1:0\"\n", l.Module, l.Scheme)
+		settings = fmt.Appendf(settings, "transport %q %q {\nlisten = \"127.0.0.1:0\"\n", l.Module, l.name())
+		if l.Plugin {
+			settings = append(settings, "plugin {}\n"...)
+		}
 		if l.TLS {
 			settings = append(settings, "tls {\ncert_file = env(\"BENCH_CERT\")\nkey_file = env(\"BENCH_KEY\")\n}\n"...)
 		}
@@ -36,23 +39,23 @@ func startBroker(ctx context.Context, parent string, plan Plan, log io.Writer) (
 	if err := os.WriteFile(file, settings, 0o600); err != nil {
 		return nil, err
 	}
-	env := []string{"GALGO_ROOT_PASSWORD=" + password, "XDG_STATE_HOME=" + parent, "BENCH_CERT=" + tls.CertFile, "BENCH_KEY=" + tls.KeyFile}
+	env := []string{"GALGO_ROOT_PASSWORD=" + password, "XDG_STATE_HOME=" + parent, "TMPDIR=" + parent, "BENCH_CERT=" + tls.CertFile, "BENCH_KEY=" + tls.KeyFile}
 	p, err := startProcess(ctx, plan.ServerCPUs, log, env, len(listeners), "serve", "--config", file, "--data-dir", dir, "--set", "log_level=warn")
 	if err != nil {
 		return nil, err
 	}
 
 	var servers []*server
-	for _, l := range plan.Listeners {
+	for i, l := range plan.Listeners {
 		if l.Scheme == HTTP {
-			s := localServer(HTTP, p, dir, password, client.Seeds(p.addrs["tcp"]))
+			s := localServer(l.name(), p, dir, password, client.Seeds(p.urls[slices.Index(listeners, plainTCP)]))
 			s.openChannel = func(ctx context.Context, at place, load Load) (channel, error) {
-				return openHTTP(ctx, p.addrs[HTTP], password, at, load)
+				return openHTTP(ctx, p.urls[i], password, at, load)
 			}
 			servers = append(servers, s)
 			continue
 		}
-		name, options := l.Scheme, []client.Option{client.Seeds(p.addrs[l.Scheme]), client.Transports(plan.Transports...)}
+		name, options := l.name(), []client.Option{client.Seeds(p.urls[i]), client.Transports(plan.Transports...)}
 		if len(plan.Listeners) == 1 && l.Scheme == "tcp" {
 			name = "galgo"
 		}
@@ -70,7 +73,7 @@ func startFloor(ctx context.Context, parent string, cpus []int, log io.Writer) (
 	if err != nil {
 		return nil, err
 	}
-	return localServer("floor", p, dir, "unchecked", client.Seeds(p.addrs["tcp"])), nil
+	return localServer("floor", p, dir, "unchecked", client.Seeds(p.urls[0])), nil
 }
 
 func localServer(name string, p *process, dir, password string, options ...client.Option) *server {
