@@ -64,7 +64,7 @@ type running struct {
 }
 
 // New checks the configuration and constructs its modules from factories. It
-// does no I/O.
+// does no I/O, except to have a plugin program check its settings.
 func New(settings config.Config, factories ...module.Factory) (*Broker, error) {
 	settings, err := settings.Resolve(factories...)
 	if err != nil {

@@ -77,6 +77,15 @@ func TestBenchOverEachTransport(t *testing.T) {
 	failsInOneLine(t, home.Run("", "bench", "--transport", "pigeon"), 2, "tcp, tls, quic, ws, wss")
 }
 
+func TestBenchOfPlugins(t *testing.T) {
+	t.Parallel()
+	report := succeeds(t, galgotest.NewHome(t).Run("", "bench", "--transport", "ws,tcp", "--plugin", "--batch", "100", "--rounds", "1", "--volume", "1MB"))
+	for _, server := range []string{"tcp-plugin/tcp", "ws-plugin/ws", "ws-plugin/tcp"} {
+		hasRow(t, report, "write", server, 1)
+		hasRow(t, report, "read", server, 1)
+	}
+}
+
 func TestInterruptedBenchLeavesNothing(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
