@@ -16,6 +16,7 @@ import (
 
 // optionalLibraries are the Go modules that leave a build with a module.
 var optionalLibraries = map[string]string{
+	"cluster.raft":   "go.etcd.io/raft/v3",
 	"tiering.s3":     "github.com/minio/minio-go/v7",
 	"transport.quic": "github.com/quic-go/quic-go",
 	"transport.ws":   "github.com/coder/websocket",

@@ -7,6 +7,7 @@ import (
 
 	"github.com/galgo-mq/galgo/cmd/cli"
 	"github.com/galgo-mq/galgo/plugins/auth"
+	"github.com/galgo-mq/galgo/plugins/cluster"
 	"github.com/galgo-mq/galgo/plugins/tiering"
 	"github.com/galgo-mq/galgo/plugins/tiering/s3"
 	httpapi "github.com/galgo-mq/galgo/plugins/transport-http"
@@ -28,5 +29,6 @@ func main() {
 		auth.MTLS(),       // auth.mtls
 		tiering.Dir(),     // tiering.dir
 		s3.Factory(),      // tiering.s3
+		cluster.Factory(), // cluster.raft
 	))
 }
