@@ -102,6 +102,7 @@ func (m *member) place(ctx context.Context, partitions []uint32) error {
 		if _, wanted := slices.BinarySearch(partitions, p.ID); !wanted {
 			continue
 		}
+		m.client.observe(p.Fence.MetadataOp)
 		isNew := m.claims[p.ID] == nil
 		m.claims[p.ID] = &claim{cursor: cursor{partition: p.ID, incarnation: p.Fence.Incarnation, afterStored: true}}
 		if isNew {

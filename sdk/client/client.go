@@ -1,6 +1,6 @@
 // Package client is Galgo's Go client. It speaks protocol 0.12.2 over one
 // multiplexed connection, which it opens at the first call and reopens when it
-// breaks.
+// breaks. In a cluster it also has one to each node that leads a partition it uses.
 //
 // Write with a [Producer] and read with a [Consumer], or share a topic among
 // processes with [Client.ConsumeGroup]. A [Partition] sends and polls directly,
@@ -38,8 +38,19 @@ type Client struct {
 	current      atomic.Pointer[conn]
 	closed       atomic.Bool
 
+	// These matter only in a cluster.
+	roster  atomic.Pointer[roster]
+	leaders leaders
+	// routing is set once a node has refused a request for not being the leader.
+	routing                 atomic.Bool
+	rosterDoubted, watching atomic.Bool
+	mainSince               atomic.Int64 // Unix nanoseconds
+
 	mu      sync.Mutex // guards the fields below, and orders dialing with closed
 	dialing *dialing
+	// nodes has a cluster's connections by address, and open all that there are.
+	nodes map[string]*nodeLink
+	open  map[*conn]struct{}
 	// credentials follow the changes that this client makes to its own user.
 	credentials credentials
 	// groups holds those with a ConsumeGroup under way.
@@ -60,6 +71,7 @@ func New(options ...Option) (*Client, error) {
 	}
 	c := &Client{config: config, credentials: config.credentials, groups: map[wire.GroupRef]bool{}, catalogWrite: make(semaphore, 1)}
 	c.leaving = map[wire.GroupRef]context.CancelFunc{}
+	c.nodes, c.open = map[string]*nodeLink{}, map[*conn]struct{}{}
 	c.life, c.end = context.WithCancel(context.Background())
 	return c, nil
 }

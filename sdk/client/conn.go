@@ -23,12 +23,14 @@ var errRetired = errors.New("the session is no longer valid on this connection")
 // frames, and one goroutine reads.
 type conn struct {
 	socket net.Conn
+	seed   seed
 	// session is set by the handshake, before anyone else has the connection.
 	session  *session
 	loggedIn atomic.Bool
 	// retired is set once the connection takes no more requests.
 	retired atomic.Bool
 	dead    chan struct{}
+	replies atomic.Uint64
 
 	places, longPolls semaphore
 	writer            frameWriter

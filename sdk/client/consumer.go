@@ -33,8 +33,9 @@ type ConsumerConfig struct {
 }
 
 // Consumer reads a topic, in order within each partition. Offsets may have gaps.
-// After a purge it carries on from offset 0. It reads only within Poll, so it
-// needs no closing. It is for one goroutine at a time.
+// After a purge it carries on from offset 0. It asks for messages only within
+// Poll, so it needs no closing.
+// It is for one goroutine at a time.
 type Consumer struct {
 	fetcher
 	config    ConsumerConfig

@@ -29,6 +29,13 @@ type cursor struct {
 	// end is the newest offset at the first read that found messages.
 	end             uint64
 	knowsEnd, ended bool
+
+	// The rest is for a cluster. leader holds if routed is set.
+	leader           uint8
+	routed, fetching bool
+	hadTurn          int
+	retry            backoff
+	retryAt          time.Time
 }
 
 func (cur *cursor) position() Position {
@@ -72,6 +79,7 @@ func (c *Consumer) refresh(ctx context.Context) error {
 		if _, chosen := slices.BinarySearch(c.config.Partitions, partition.ID); !chosen && len(c.config.Partitions) > 0 {
 			continue
 		}
+		c.client.observe(partition.Fence.MetadataOp)
 		cur := c.cursor(partition.ID)
 		if cur == nil || cur.incarnation != partition.Fence.Incarnation {
 			cur = &cursor{partition: partition.ID, incarnation: partition.Fence.Incarnation}

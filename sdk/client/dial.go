@@ -45,7 +45,10 @@ func (c *Client) connection(ctx context.Context) (*conn, error) {
 	}
 	d := c.dialing
 	c.mu.Unlock()
+	return d.await(ctx)
+}
 
+func (d *dialing) await(ctx context.Context) (*conn, error) {
 	select {
 	case <-d.done:
 		return d.conn, d.err
@@ -61,6 +64,11 @@ func (c *Client) runDialing(d *dialing) {
 		d.conn, d.err = nil, ErrClosed
 	} else if d.err == nil {
 		c.current.Store(d.conn)
+		c.mainSince.Store(time.Now().UnixNano())
+		if c.config.hasAddresses() {
+			// Nobody waits for this. It tells where to go when this node is lost.
+			c.goroutines.Go(func() { _, _ = c.learnRoster(context.Background(), d.conn) })
+		}
 	}
 	c.dialing = nil
 	c.mu.Unlock()
@@ -70,13 +78,21 @@ func (c *Client) runDialing(d *dialing) {
 func (c *Client) dialSeeds() (*conn, error) {
 	var problems unreachableError
 	var refusal error
-	for range c.config.seeds {
-		seed := c.config.seeds[c.nextSeed]
-		conn, err := c.dialSeed(seed)
+	seeds := c.candidates()
+	if c.clustered() {
+		c.nextSeed++ // The node that was lost comes last.
+	}
+	for range seeds {
+		c.nextSeed %= len(seeds)
+		seed := seeds[c.nextSeed]
+		if conn := c.boundConnection(seed); conn != nil {
+			return conn, nil
+		}
+		conn, err := c.dialSeed(seed, func(conn *conn) error { return c.authenticate(context.Background(), conn) })
 		if err == nil {
 			return conn, nil
 		}
-		c.nextSeed = (c.nextSeed + 1) % len(c.config.seeds)
+		c.nextSeed++
 		if link, broken := errors.AsType[linkError](err); broken {
 			problems = append(problems, seedError{seed.address, link.error})
 		} else if refusal = err; !isPassing(err) {
@@ -92,7 +108,7 @@ func (c *Client) dialSeeds() (*conn, error) {
 	return nil, linkError{problems}
 }
 
-func (c *Client) dialSeed(seed seed) (*conn, error) {
+func (c *Client) dialSeed(seed seed, authenticate func(*conn) error) (*conn, error) {
 	timeout := dialTimeout
 	if seed.encrypted {
 		timeout = encryptedDialTimeout
@@ -109,13 +125,20 @@ func (c *Client) dialSeed(seed seed) (*conn, error) {
 	}
 
 	conn := newConn(socket, &c.requests)
+	conn.seed = seed
+	c.mu.Lock()
+	c.open[conn] = struct{}{}
+	c.mu.Unlock()
 	c.goroutines.Go(func() {
 		defer context.AfterFunc(c.life, func() { conn.fail(ErrClosed) })()
 		conn.readReplies()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		delete(c.open, conn)
 	})
 	timer := time.AfterFunc(loginTimeout, func() { conn.fail(fmt.Errorf("no answer to the login in %v", loginTimeout)) })
 	defer timer.Stop()
-	if err := c.authenticate(context.Background(), conn); err != nil {
+	if err := authenticate(conn); err != nil {
 		conn.fail(err)
 		return nil, err
 	}

@@ -29,6 +29,7 @@ type fetcher struct {
 	turn    int       // the cursor that leads the next fetch
 	result  Polled
 	targets []wire.FetchTarget
+	spread  spread
 }
 
 // partitionRefusal is a status that concerns one partition of a read.
@@ -76,6 +77,9 @@ func (f *fetcher) read(ctx context.Context, wait time.Duration) error {
 	if i := slices.IndexFunc(f.cursors, func(cur *cursor) bool { return cur.oversized }); i >= 0 {
 		return f.readOversized(ctx, f.cursors[i])
 	}
+	if f.client.routing.Load() {
+		return f.readSpread(ctx, wait)
+	}
 	r := &f.result.request
 	if err := f.prepareFetch(r, wait); err != nil || len(f.targets) == 0 {
 		return err
@@ -88,7 +92,10 @@ func (f *fetcher) read(ctx context.Context, wait time.Duration) error {
 	if err := decode(payload, &fetched); err != nil {
 		return err
 	}
-	return f.accept(&fetched)
+	return f.accept(&fetched, f.targets, func(partition uint32) (*cursor, bool) {
+		cur := f.cursor(partition)
+		return cur, cur != nil
+	})
 }
 
 func (f *fetcher) readOversized(ctx context.Context, cur *cursor) error {
@@ -126,18 +133,26 @@ func (f *fetcher) prepareFetch(r *request, wait time.Duration) error {
 			break
 		}
 		if cur := f.cursors[(f.turn+i)%len(f.cursors)]; !cur.ended || !f.skipEnded {
-			f.targets = append(f.targets, wire.FetchTarget{
-				Partition:       cur.partition,
-				Strategy:        cur.position().strategy(),
-				MaxBytes:        f.maxBytes,
-				Incarnation:     cur.incarnation,
-				OwnerGeneration: cur.generation,
-			})
+			f.targets = append(f.targets, f.target(cur))
 		}
 	}
 	if f.turn = (f.turn + step) % len(f.cursors); len(f.targets) == 0 {
 		return nil
 	}
+	return f.encodeFetch(r, f.targets, wait)
+}
+
+func (f *fetcher) target(cur *cursor) wire.FetchTarget {
+	return wire.FetchTarget{
+		Partition:       cur.partition,
+		Strategy:        cur.position().strategy(),
+		MaxBytes:        f.maxBytes,
+		Incarnation:     cur.incarnation,
+		OwnerGeneration: cur.generation,
+	}
+}
+
+func (f *fetcher) encodeFetch(r *request, targets []wire.FetchTarget, wait time.Duration) error {
 	*r = request{command: wire.CommandFetch, wait: wait, body: r.body, buffer: r.buffer}
 	return r.encode(&wire.Fetch{
 		Consumer:      f.owner,
@@ -147,22 +162,26 @@ func (f *fetcher) prepareFetch(r *request, wait time.Duration) error {
 		MinCount:      1,
 		Count:         f.count,
 		MaxBytes:      f.maxBytes,
-		Targets:       f.targets,
+		Targets:       targets,
 	})
 }
 
 // accept takes the messages of each section. Of the refusals, it returns one
-// that will not pass in preference to one that will.
-func (f *fetcher) accept(fetched *wire.Fetched) (refusal error) {
+// that will not pass in preference to one that will. cursorOf gives nil for a
+// partition that was asked for, but is no longer wanted.
+func (f *fetcher) accept(fetched *wire.Fetched, targets []wire.FetchTarget, cursorOf func(uint32) (cur *cursor, asked bool)) (refusal error) {
 	batches, quiet := fetched.Batches, true
 	for _, section := range fetched.Sections {
-		cur := f.cursor(section.Partition)
-		if cur == nil {
+		cur, asked := cursorOf(section.Partition)
+		if !asked {
 			return errBadReply
 		}
 		own := batches[:section.Length]
 		batches = batches[section.Length:]
 		quiet = quiet && section.Status == wire.StatusOK && section.Count == 0
+		if cur == nil {
+			continue
+		}
 
 		switch status := section.Status; status {
 		case wire.StatusOK:
@@ -175,7 +194,7 @@ func (f *fetcher) accept(fetched *wire.Fetched) (refusal error) {
 		case wire.StatusMessageDoesNotFit:
 			cur.oversized = true
 		default:
-			if isMoved(status) {
+			if f.client.doubtLeader(f.ref(cur), status); isMoved(status) {
 				cur.moved = status
 			}
 			if refusal == nil || !isPassing(status) && !isMoved(status) {
@@ -185,8 +204,10 @@ func (f *fetcher) accept(fetched *wire.Fetched) (refusal error) {
 	}
 	// One empty section proves nothing: the others may have used up the budget.
 	if quiet {
-		for _, target := range f.targets {
-			f.cursor(target.Partition).ended = true
+		for _, target := range targets {
+			if cur, _ := cursorOf(target.Partition); cur != nil {
+				cur.ended = true
+			}
 		}
 	}
 	return refusal

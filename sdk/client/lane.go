@@ -33,6 +33,8 @@ type lane struct {
 	window []*laneBatch
 	epoch  epoch
 	retry  backoff
+	// conn carries all the batches in flight, so that they arrive in order.
+	conn *conn
 }
 
 // laneBatch is a batch with the state of its delivery.

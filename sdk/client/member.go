@@ -171,6 +171,7 @@ func (m *member) reachedEnd(ctx context.Context) (bool, error) {
 
 // leave commits first, since leaving moves the partitions at once.
 func (m *member) leave(ctx context.Context) error {
+	m.spread.stop()
 	err := m.commit(ctx)
 	m.releaseAll(nil)
 	ctx, cancel := withGrace(ctx)

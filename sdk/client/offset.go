@@ -84,7 +84,7 @@ func (p *Partition) readOffset(ctx context.Context, owner wire.Consumer) (uint64
 	payload, err := p.do(ctx, &r, &p.readRoute, true)
 	if err == nil && len(payload) == 0 {
 		// A topic that has gone since it was routed has the same reply.
-		if _, err = lookUpRoute(ctx, p.ref, p.client.do); err == nil {
+		if _, err = p.client.lookUpRoute(ctx, p.ref, p.client.do); err == nil {
 			err = wire.StatusOffsetNotFound
 		}
 	}

@@ -32,7 +32,8 @@ type credentials struct{ username, secret string }
 
 // Seeds adds broker addresses, each host:port, tcp://host:port, tls://host:port
 // or one with a scheme of [Transports]. The client uses the first that answers,
-// and the others when that one is lost.
+// and the others when that one is lost. Of a cluster, it learns the other nodes
+// from the first.
 func Seeds(addresses ...string) Option {
 	return func(c *config) { c.addresses = append(c.addresses, addresses...) }
 }
@@ -50,7 +51,8 @@ func Token(secret string) Option {
 
 // Dialer replaces the TCP dial, for a proxy or a connection within the process.
 // Seeds and credentials are then optional; with no seeds, address is empty.
-// ctx bounds the dial alone.
+// With seeds, it is also given the addresses of a cluster's other nodes. ctx
+// bounds the dial alone.
 func Dialer(dial func(ctx context.Context, address string) (net.Conn, error)) Option {
 	return func(c *config) { c.dial = dial }
 }

@@ -69,7 +69,7 @@ func (p *Partition) do(ctx context.Context, r *request, cached *atomic.Pointer[w
 	for {
 		route := cached.Load()
 		if route == nil {
-			found, err := lookUpRoute(ctx, p.ref, p.client.do)
+			found, err := p.client.lookUpRoute(ctx, p.ref, p.client.do)
 			if err != nil {
 				return nil, err
 			}
@@ -91,7 +91,7 @@ func (p *Partition) do(ctx context.Context, r *request, cached *atomic.Pointer[w
 	}
 }
 
-func lookUpRoute(ctx context.Context, ref wire.PartitionRef, do func(context.Context, *request) ([]byte, error)) (route wire.Route, err error) {
+func (c *Client) lookUpRoute(ctx context.Context, ref wire.PartitionRef, do func(context.Context, *request) ([]byte, error)) (route wire.Route, err error) {
 	r := request{command: wire.CommandRoute}
 	if err := r.encode(&ref); err != nil {
 		return route, err
@@ -102,6 +102,9 @@ func lookUpRoute(ctx context.Context, ref wire.PartitionRef, do func(context.Con
 	}
 	if err == nil && route.Partitions <= ref.Partition {
 		err = errBadReply
+	}
+	if err == nil {
+		c.noteRoute(ref, route)
 	}
 	return route, err
 }

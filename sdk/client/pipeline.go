@@ -56,7 +56,7 @@ func (l *lane) transmit() bool {
 
 func (l *lane) start(b *laneBatch) (*call, error) {
 	p := l.producer
-	conn, err := p.client.connection(p.life)
+	conn, err := l.connection()
 	if err != nil {
 		return nil, err
 	}
@@ -69,6 +69,20 @@ func (l *lane) start(b *laneBatch) (*call, error) {
 		b.renumber()
 	}
 	return conn.start(p.life, &b.request)
+}
+
+// connection changes only when nothing is in flight, or the old one is of no more use.
+func (l *lane) connection() (*conn, error) {
+	inFlight := slices.ContainsFunc(l.window, func(b *laneBatch) bool { return b.call != nil })
+	if !inFlight || !l.conn.usable() {
+		p := l.producer
+		conn, err := p.client.destination(p.life, &request{target: l.ref, aimed: true})
+		if err != nil {
+			return nil, err
+		}
+		l.conn = conn
+	}
+	return l.conn, nil
 }
 
 // renumber gives up on the request's receipt. The producer section alone must
@@ -86,7 +100,7 @@ func (l *lane) sequence(b *laneBatch, conn *conn) error {
 		e.next.ID = id
 	}
 	if !e.routed {
-		route, err := lookUpRoute(p.life, l.ref, p.client.attempt)
+		route, err := p.client.lookUpRoute(p.life, l.ref, p.client.attempt)
 		if err != nil {
 			return err
 		}
@@ -125,6 +139,7 @@ func (l *lane) collect(b *laneBatch, wake <-chan struct{}) bool {
 // later ones' failures say little: behind a refused batch they get 92 or 94.
 func (l *lane) recover(cause error) {
 	p := l.producer
+	p.client.doubtLeader(l.ref, cause)
 	switch {
 	case p.life.Err() != nil || errors.Is(cause, ErrClosed):
 		l.failAll(ErrClosed)

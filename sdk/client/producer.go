@@ -66,7 +66,7 @@ func (c *Client) NewProducer(ctx context.Context, config ProducerConfig) (*Produ
 	}
 	var route wire.Route
 	if err == nil {
-		route, err = lookUpRoute(ctx, wire.PartitionRef{TopicRef: topic}, c.do)
+		route, err = c.lookUpRoute(ctx, wire.PartitionRef{TopicRef: topic}, c.do)
 	}
 	p := &Producer{
 		client:      c,
@@ -141,7 +141,7 @@ func (p *Producer) pick(r *Record) uint32 {
 // recount learns the topic's number of partitions. After a failure the old
 // number stands, and the sends report what is wrong.
 func (p *Producer) recount(ctx context.Context) {
-	route, err := lookUpRoute(ctx, wire.PartitionRef{TopicRef: p.topic}, p.client.attempt)
+	route, err := p.client.lookUpRoute(ctx, wire.PartitionRef{TopicRef: p.topic}, p.client.attempt)
 	if err == nil {
 		p.mu.Lock()
 		defer p.mu.Unlock()

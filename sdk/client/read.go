@@ -54,6 +54,7 @@ func (c *conn) readReply(reader *bufio.Reader, header []byte) error {
 		return fmt.Errorf("a reply of %d bytes exceeds the limit of %d", size, limit)
 	}
 	reply, length := wire.ParseReplyHeader(header), int(size-wire.HeaderSize)
+	c.replies.Add(1)
 	call := c.take(reply.Request)
 	if call == nil {
 		_, err := reader.Discard(length)

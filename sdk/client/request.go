@@ -24,6 +24,10 @@ type request struct {
 	noReceipt bool
 	// buffer is reused for the reply's body, and replaced if it is too small.
 	buffer []byte
+	// target is the partition whose leader must get it, if aimed is set. Any other
+	// request goes to the catalog's leader once it has been redirected.
+	target            wire.PartitionRef
+	aimed, redirected bool
 
 	// header is that of the latest attempt.
 	header wire.RequestHeader
@@ -36,6 +40,7 @@ type request struct {
 }
 
 func (r *request) encode(body wire.Body) (err error) {
+	r.aim(body)
 	r.body, err = wire.Append(r.body[:0], wire.V012, body)
 	return err
 }
@@ -69,8 +74,13 @@ func (c *Client) do(ctx context.Context, r *request) ([]byte, error) {
 	}
 }
 
-func (c *Client) attempt(ctx context.Context, r *request) ([]byte, error) {
-	conn, err := c.connection(ctx)
+func (c *Client) attempt(ctx context.Context, r *request) (payload []byte, err error) {
+	defer func() {
+		if err != nil {
+			c.misdirected(r, err)
+		}
+	}()
+	conn, err := c.destination(ctx, r)
 	if err != nil {
 		return nil, err
 	}
@@ -78,7 +88,7 @@ func (c *Client) attempt(ctx context.Context, r *request) ([]byte, error) {
 		return nil, errSessionEnded // and its receipts with it
 	}
 	r.repeated = r.repeated || r.uncertain
-	payload, err := conn.roundTrip(ctx, r)
+	payload, err = conn.roundTrip(ctx, r)
 	if err == nil && r.uncertain {
 		return nil, wire.StatusOutcomeUnknown // a repeat's success needs the committed marker
 	}

@@ -10,6 +10,11 @@ import (
 const (
 	firstPause   = 10 * time.Millisecond
 	longestPause = time.Second
+	// In a cluster, pauses stay short for as long as a new leader can take.
+	failoverPause = 40 * time.Millisecond
+	failoverTime  = 5 * time.Second
+	// patienceWithNode is how long failures go on before another node is asked.
+	patienceWithNode = 3 * time.Second
 )
 
 // backoff spans one run of failures. Its zero value is before the first.
@@ -18,21 +23,39 @@ type backoff struct {
 	pause time.Duration
 }
 
-// pause waits before another try. When there is to be none, it returns the
-// error to report.
-func (c *Client) pause(ctx context.Context, b *backoff, cause error) error {
+// nextPause says how long to wait before another try. When there is to be none,
+// it returns the error to report.
+func (c *Client) nextPause(b *backoff, cause error) (time.Duration, error) {
 	switch {
 	case c.closed.Load():
-		return ErrClosed
+		return 0, ErrClosed
 	case b.since.IsZero():
 		b.since, b.pause = time.Now(), firstPause
 	case time.Since(b.since) >= c.config.retryTimeout:
-		return fmt.Errorf("gave up after %v: %w", c.config.retryTimeout, cause)
+		return 0, fmt.Errorf("gave up after %v: %w", c.config.retryTimeout, cause)
 	}
 	// The jitter keeps clients from returning to a restarted broker in step.
-	timer := time.NewTimer(b.pause/2 + rand.N(b.pause/2))
-	defer timer.Stop()
+	pause := b.pause/2 + rand.N(b.pause/2)
 	b.pause = min(2*b.pause, longestPause)
+	if failing := time.Since(b.since); c.clustered() && isPassing(cause) {
+		if failing < failoverTime {
+			b.pause = min(b.pause, failoverPause)
+		}
+		if failing >= patienceWithNode {
+			c.moveOn()
+		}
+	}
+	return pause, nil
+}
+
+// pause waits for the nextPause.
+func (c *Client) pause(ctx context.Context, b *backoff, cause error) error {
+	pause, err := c.nextPause(b, cause)
+	if err != nil {
+		return err
+	}
+	timer := time.NewTimer(pause)
+	defer timer.Stop()
 	select {
 	case <-timer.C:
 		return nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"sync/atomic"
+	"time"
 
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -17,6 +18,9 @@ const (
 	// maxBindRefusals ends the wait for a broker that says it is behind. One
 	// whose data was replaced would say so for ever.
 	maxBindRefusals = 8
+	// bindGrace is how long refusals do not count in a cluster, where they come
+	// quickly, and an election may be their cause.
+	bindGrace = 10 * time.Second
 )
 
 // session is one login, which may outlive many connections.
@@ -29,6 +33,7 @@ type session struct {
 	watermark    atomic.Uint64
 	producers    atomic.Uint64
 	bindRefusals int
+	refusedSince time.Time
 }
 
 func (s *session) observe(position uint64) {
@@ -52,8 +57,7 @@ func (s *session) spent() bool {
 func (c *Client) authenticate(ctx context.Context, conn *conn) error {
 	if c.session != nil && !c.session.spent() {
 		err := bind(ctx, conn, c.session)
-		gone := isAny(err, wire.StatusUnauthenticated, wire.StatusStaleClient, wire.StatusOutcomeUnknown, wire.StatusWrongSession)
-		if !gone {
+		if c.session.noteBind(err, c.clustered()); !isSessionGone(err) {
 			return err
 		}
 		c.session = nil
@@ -73,12 +77,23 @@ func bind(ctx context.Context, conn *conn, s *session) error {
 	}
 	conn.session = s
 	_, err := conn.roundTrip(ctx, &r)
-	if err == nil {
-		s.bindRefusals = 0
-	} else if errors.Is(err, wire.StatusNotAccepted) {
+	return err
+}
+
+func isSessionGone(err error) bool {
+	return isAny(err, wire.StatusUnauthenticated, wire.StatusStaleClient, wire.StatusOutcomeUnknown, wire.StatusWrongSession)
+}
+
+func (s *session) noteBind(err error, clustered bool) {
+	switch {
+	case err == nil:
+		s.bindRefusals, s.refusedSince = 0, time.Time{}
+	case !errors.Is(err, wire.StatusNotAccepted):
+	case clustered && s.refusedSince.IsZero():
+		s.refusedSince = time.Now()
+	case !clustered || time.Since(s.refusedSince) >= bindGrace:
 		s.bindRefusals++
 	}
-	return err
 }
 
 func (c *Client) login(ctx context.Context, conn *conn) (*session, error) {

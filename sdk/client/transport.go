@@ -28,10 +28,15 @@ func Transports(transports ...Transport) Option {
 
 // seed is a broker's address, and the way there.
 type seed struct {
-	address   string
+	address string
+	// url is nil for plain TCP.
+	url       *url.URL
 	encrypted bool
 	dial      func(ctx context.Context) (net.Conn, error)
 }
+
+// hasAddresses is false for a Dialer without seeds, which has one way to go.
+func (c *config) hasAddresses() bool { return c.seeds[0].address != "" }
 
 func (c *config) parseSeed(text string) (seed, error) {
 	address := strings.TrimSpace(text)
@@ -62,7 +67,7 @@ func (c *config) parseSeed(text string) (seed, error) {
 
 func (c *config) seedOver(transport Transport, address *url.URL) seed {
 	encrypted := address.Scheme == transport.TLSScheme
-	return seed{address: address.String(), encrypted: encrypted, dial: func(ctx context.Context) (net.Conn, error) {
+	return seed{address: address.String(), url: address, encrypted: encrypted, dial: func(ctx context.Context) (net.Conn, error) {
 		if !encrypted {
 			return transport.Dial(ctx, address, nil)
 		}
