@@ -11,11 +11,18 @@ import (
 
 	"github.com/galgo-mq/galgo/broker/brokertest"
 	"github.com/galgo-mq/galgo/sdk/client"
+	"github.com/galgo-mq/galgo/sdk/module"
 	"github.com/galgo-mq/galgo/sdk/moduletest"
+	"github.com/galgo-mq/galgo/sdk/plugin"
 	"github.com/galgo-mq/galgo/sdk/wire"
 
 	"example.com/htpasswd"
 )
+
+func TestMain(m *testing.M) {
+	plugin.ServeIfChild(htpasswd.Factory())
+	m.Run()
+}
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -41,9 +48,12 @@ func TestContract(t *testing.T) {
 	moduletest.Check(t, brokertest.Launch, htpasswd.Factory(), settingsWith(t, ""))
 }
 
-func TestLogin(t *testing.T) {
+func TestLoginCompiledIn(t *testing.T) { testLogin(t, htpasswd.Factory()) }
+func TestLoginAsAPlugin(t *testing.T)  { testLogin(t, brokertest.InChild(t, htpasswd.Factory())) }
+
+func testLogin(t *testing.T, factory module.Factory) {
 	settings := settingsWith(t, "\uFEFF# staff\n\n"+line(t, "alpha", "first"))
-	b := brokertest.Start(t, brokertest.Run(htpasswd.Factory(), settings))
+	b := brokertest.Start(t, brokertest.Run(factory, settings))
 	staff, err := b.Client().CreateUser(t.Context(), wire.CreateUser{Name: "staff", Password: "unused"})
 	check(t, err)
 	expect := func(name, password string, want bool) {
