@@ -4,11 +4,14 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/internal/replication"
+	"github.com/galgo-mq/galgo/plugins/auth"
+	tcp "github.com/galgo-mq/galgo/plugins/transport-tcp"
 )
 
 const goodFile = `cluster "raft" {
@@ -31,7 +34,7 @@ func load(t *testing.T, text string) (config.Config, error) {
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return config.Load(config.Sources{File: path}, Factory())
+	return config.Load(config.Sources{File: path}, Factory(), auth.Builtin(), tcp.Factory())
 }
 
 func TestTheRosterIsInOrderAndHasDefaults(t *testing.T) {
@@ -43,7 +46,8 @@ func TestTheRosterIsInOrderAndHasDefaults(t *testing.T) {
 		{Name: "a", Host: "127.0.0.1", Bind: "127.0.0.1", Advertise: "127.0.0.1", Ports: map[string]uint16{"peer": 9090, "tcp": 8090, "quic": 8090, "tcp.public": 8443}},
 		{Name: "b", Host: "b.example.com", Bind: "0.0.0.0", Advertise: "2001:db8::1", Ports: map[string]uint16{"peer": 9090, "tcp": 8090}},
 	}
-	if got := loaded.Modules[0].Settings.(*Config).roster(); !reflect.DeepEqual(got, want) {
+	at := slices.IndexFunc(loaded.Modules, func(m config.Module) bool { return m.Kind == "cluster" })
+	if got := loaded.Modules[at].Settings.(*Config).roster(); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
 }
