@@ -190,10 +190,15 @@ func encode(id replication.LogID, m message) [][]byte {
 	c.w.U8(uint8(m.kind()))
 	c.log(&id)
 	m.code(&c)
-	binary.LittleEndian.PutUint32(c.w, uint32(len(c.w)-4))
-	c.w.U64(wire.Checksum(c.w[4:]))
-	c.parts[0] = c.w
+	c.parts[0] = seal(c.w)
 	return c.parts
+}
+
+// seal gives a head, which follows room for its length, that and its checksum.
+func seal(w fields.Writer) []byte {
+	binary.LittleEndian.PutUint32(w, uint32(len(w)-4))
+	w.U64(wire.Checksum(w[4:]))
+	return w
 }
 
 func decode(encoded []byte) (id replication.LogID, m message, err error) {

@@ -102,7 +102,8 @@ func (g *group) append(entries []*pb.Entry) error {
 		if err := g.log.Truncate(kept); err != nil {
 			return err
 		}
-		g.mustSync = min(g.mustSync, kept)
+		// An answer that waits for these records would wait for ever.
+		g.mustSync, g.held = min(g.mustSync, kept), slices.DeleteFunc(g.held, func(answer heldAnswer) bool { return answer.last > kept })
 	}
 	for _, entry := range entries {
 		mustSync, err := g.log.Append(replication.Entry{Index: entry.GetIndex(), Term: entry.GetTerm(), Data: entry.GetData()})
