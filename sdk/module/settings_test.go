@@ -93,7 +93,7 @@ func TestFillNamesEachMistake(t *testing.T) {
 	settings, _ := module.Describe(defaults())
 	for _, c := range []module.Config{defaults(), module.Described(settings, nil)} {
 		for key, items := range (module.Values{
-			"nmae": {"x"}, "name.more": {"x"}, "name": {"a", "b"}, "count": {"1.5"}, "on": nil,
+			"other": {"x"}, "name.more": {"x"}, "name": {"a", "b"}, "count": {"1.5"}, "on": nil,
 			"wait": {"30"}, "tls": {"x"}, "node.a.ports.peer": {"-1"}, "node.a.host": {"x"},
 		}) {
 			if wrong, ok := errors.AsType[*module.SettingError](module.Fill(c, module.Values{key: items})); !ok || wrong.Key != key {
