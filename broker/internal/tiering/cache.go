@@ -134,11 +134,15 @@ func (c *cache) unpin(p *piece, finished bool) {
 	c.release(p)
 }
 
-// discard keeps further readers from finding p.
-func (c *cache) discard(p *piece) {
+// discard drops every piece of an object, as those that were read ahead may be no better.
+func (c *cache) discard(object string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.remove(p)
+	for at, p := range c.pieces {
+		if at.object == object {
+			c.remove(p)
+		}
+	}
 }
 
 // The methods from here to fetch need the mutex.

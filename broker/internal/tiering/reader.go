@@ -91,6 +91,9 @@ func (r *Reader) acquire(pos int64) (*piece, error) {
 	if err != nil && !errors.Is(err, core.ErrCold) && !errors.Is(err, context.Canceled) {
 		r.cache.meters.coldFailures.Inc()
 	}
+	if _, damaged := errors.AsType[*core.Damage](err); damaged {
+		r.cache.discard(r.segments[0].Object) // the store may do better next time
+	}
 	return p, err
 }
 
@@ -140,9 +143,6 @@ func (r *Reader) await(p *piece) error {
 			p.buffer = nil
 		} else {
 			p.damage = r.table.Verify(p.pos, p.buffer.Bytes)
-		}
-		if p.damage != nil {
-			r.cache.discard(p) // the store may do better next time
 		}
 	})
 	return p.damage
