@@ -93,6 +93,9 @@ func (s *simulation) audit() {
 func (s *simulation) conclude() {
 	s.calm = true
 	s.heal()
+	if s.profile.tiering > 0 && !s.profile.scarce {
+		s.convergeTiers()
+	}
 	s.audit()
 	s.stop()
 	s.reboot()

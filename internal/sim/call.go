@@ -135,6 +135,7 @@ func (s *simulation) plan(key core.Key, consumer core.Consumer, planned func(*co
 		e.name += fmt.Sprintf(": offsets %d to %d, stored %v, generation %d", plan.Start, plan.End, plan.Stored, plan.Generation)
 		s.end(m, e, func(l log) []log { return l.afterPlan(plan, moment) })
 		s.process.seenEnd[key] = plan.End
+		s.checkRemote(plan)
 		planned(plan)
 	})
 }

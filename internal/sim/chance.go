@@ -5,13 +5,13 @@ import "math/rand/v2"
 // chance has a stream for each source of chance, so that a new draw from one
 // leaves the others' as they were.
 type chance struct {
-	tuning, workload, schedule, tasks, replies, upsets, disk, tearing *rand.Rand
+	tuning, workload, schedule, tasks, replies, upsets, disk, tearing, tiering *rand.Rand
 }
 
 func newChance(seed uint64) chance {
 	seeds := rand.New(rand.NewPCG(seed, 0))
 	stream := func() *rand.Rand { return rand.New(rand.NewPCG(seeds.Uint64(), seeds.Uint64())) }
-	return chance{stream(), stream(), stream(), stream(), stream(), stream(), stream(), stream()}
+	return chance{stream(), stream(), stream(), stream(), stream(), stream(), stream(), stream(), stream()}
 }
 
 // profile is the character of one run. Each fault is absent from some runs, so
@@ -26,6 +26,8 @@ type profile struct {
 	nesting, dropReply, failOp, crashInOp float64
 	// and of a step.
 	crash, restart, hold, fillDisk, rest float64
+	// tiering is that of a step, and failStore that of a get or a put.
+	tiering, failStore float64
 	// scarce makes descriptors run out.
 	scarce bool
 }

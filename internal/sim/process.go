@@ -26,6 +26,8 @@ type process struct {
 	unanswered []*call
 	reads      []*read
 	watches    []*core.Watch
+	// uploaded are in the store, and have yet to be committed.
+	uploaded []*write
 	// seenEnd is the End of each partition's latest plan.
 	seenEnd map[core.Key]uint64
 	// served has the partitions that are known to have been opened.

@@ -23,8 +23,8 @@ type read struct {
 // read runs a read, and returns how many messages it gave.
 func (s *simulation) read(r *read) int {
 	p, key := s.process, r.plan.Key
-	from := max(r.offset, r.plan.Start)
-	messages, err := rig.Read(r.plan, core.Query{Offset: from, Count: r.count, MaxBytes: math.MaxInt32})
+	from, spoiled := max(r.offset, r.plan.Start), s.tiers.spoiled
+	messages, err := rig.Read(r.plan, core.Query{Offset: from, Count: r.count, MaxBytes: math.MaxInt32, Archive: &s.tiers.objects})
 	if p.dead() {
 		return 0
 	}
@@ -33,8 +33,10 @@ func (s *simulation) read(r *read) int {
 
 	want := min(uint64(r.count), max(r.plan.End, from)-from)
 	_, damaged := errors.AsType[*core.Damage](err)
-	switch excused := p.faulted || s.profile.scarce || r.late && (err == nil || errors.Is(err, core.ErrGone)); {
-	case damaged, errors.Is(err, wire.StatusBadBatchChecksum), errors.Is(err, wire.StatusBadMessageChecksum):
+	badStore := s.tiers.spoiled != spoiled
+	overtaken := r.late && (err == nil || errors.Is(err, core.ErrGone) || errors.Is(err, rig.ErrNoObject))
+	switch excused := p.faulted || s.profile.scarce || badStore || overtaken; {
+	case damaged && !badStore, errors.Is(err, wire.StatusBadBatchChecksum), errors.Is(err, wire.StatusBadMessageChecksum):
 		s.failf("%s: %s", keyName(key), name)
 	case uint64(len(messages)) > want, err == nil && len(messages) == 0 && want > 0, !excused && (err != nil || uint64(len(messages)) < want):
 		s.failf("%s: %s, should have given %d", keyName(key), name, want)

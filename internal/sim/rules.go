@@ -24,6 +24,9 @@ type verdict struct {
 // verdicts returns the right answers to a write. A receipt beyond the window may
 // be forgotten, but need not be yet.
 func (l log) verdicts(w *write) []verdict {
+	if w.kind == tier { // the model knows no segments; checkRemote judges the outcome
+		return []verdict{{}, {status: wire.StatusNotFound}}
+	}
 	return slices.Compact([]verdict{l.judge(w, false), l.judge(w, true)})
 }
 

@@ -38,6 +38,7 @@ type simulation struct {
 
 	models  map[core.Key]*model
 	catalog catalogModel
+	tiers   tiers
 
 	// step counts the steps, and moment the answers.
 	step, moment uint64
@@ -63,6 +64,8 @@ func Run(seed uint64, trace io.Writer) (tally Tally, err error) {
 		}
 	}()
 	s.profile = newProfile(s.chance.tuning)
+	s.profile.tiering, s.profile.failStore = pick(s.chance.tiering, []float64{0, 0, 0.05, 0.2}), pick(s.chance.tiering, []float64{0, 0.2})
+	s.tiers.objects.Serve = s.serve
 	s.catalog = catalogModel{last: &rig.State{}, unsure: map[uint32]int{}, fenced: map[core.Key]bool{}}
 	s.clients = newClients(s.chance.tuning)
 	s.logf("seed %d: %+v", seed, s.profile)
@@ -84,6 +87,8 @@ func (s *simulation) takeStep() {
 	s.step++
 	node, schedule := s.process.node, s.chance.schedule
 	switch n := schedule.IntN(100); {
+	case happens(s.chance.tiering, s.profile.tiering):
+		s.tier()
 	case n < s.profile.clientShare:
 		s.act(pick(s.chance.workload, s.clients))
 	case n < s.profile.clientShare+s.profile.clockShare:

@@ -30,6 +30,8 @@ var mustHappen = []string{
 	"failed write", "failed sync", "failed syncdir", "failed rename", "failed remove", "failed read",
 	"refused: tombstoned", "refused: incarnation", "refused: park_expired", "refused: build_given_up",
 	"refused: stopping", "refused: disk_full", "refused: descriptors", "refused: write_failed",
+	"uploads committed", "uploads refused", "lost puts", "objects deleted",
+	"gets", "failed gets", "truncated objects", "altered objects", "swapped objects",
 }
 
 func TestSimulation(t *testing.T) {

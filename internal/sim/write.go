@@ -11,10 +11,12 @@ import (
 type kind string
 
 const (
-	send  kind = "send"
-	store kind = "store"
-	claim kind = "claim"
-	trim  kind = "trim"
+	send   kind = "send"
+	store  kind = "store"
+	claim  kind = "claim"
+	trim   kind = "trim"
+	tier   kind = "tier"
+	settle kind = "settle"
 )
 
 // write is one try at something that a client wants written. A retry is a copy.
@@ -35,6 +37,9 @@ type write struct {
 
 	below uint64
 	roll  bool
+
+	upload  *core.Upload
+	settled *core.Settle
 }
 
 // request returns w as the kernel takes it, and where its answer will be.
@@ -50,6 +55,12 @@ func (w *write) request() (core.Request, *core.Write) {
 	case trim:
 		r := &core.Trim{Write: common, Below: w.below, Roll: w.roll}
 		return r, &r.Write
+	case tier:
+		r := &core.Tier{Write: common, Upload: w.upload}
+		return r, &r.Write
+	case settle:
+		w.settled.Write = common
+		return w.settled, &w.settled.Write
 	}
 	r := &core.Append{Write: common}
 	if w.identity.HasProducer {

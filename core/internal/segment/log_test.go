@@ -282,4 +282,3 @@ func TestARecordTravelsWholeOrIsRefused(t *testing.T) {
 		}
 	}
 }
-
