@@ -35,6 +35,7 @@ type Topic struct {
 	ConsumerOffsetDurability string `setting:"consumer_offset_durability" help:"When a stored offset is acknowledged: persisted or replicated."`
 	PartitionResizePolicy    string `setting:"partition_resize_policy" help:"mutable, or fixed to refuse adding and removing partitions."`
 	ReplicationFactor        uint8  `setting:"replication_factor" help:"How many nodes hold each partition."`
+	Tiering                  bool   `setting:"tiering" help:"Whether its sealed segments go to the object store. If unset, a new topic's do, and another keeps its own choice."`
 
 	written map[string]bool
 }
@@ -54,6 +55,7 @@ func (t Topic) Options() map[string]string {
 	add("consumer_offset_durability", t.ConsumerOffsetDurability, t.ConsumerOffsetDurability != "")
 	add("partition_resize_policy", t.PartitionResizePolicy, t.PartitionResizePolicy != "")
 	add("replication_factor", strconv.Itoa(int(t.ReplicationFactor)), t.ReplicationFactor != 0)
+	add("tiering", strconv.FormatBool(t.Tiering), t.written["tiering"])
 	return options
 }
 
