@@ -26,6 +26,8 @@ type frame struct {
 	// nth counts the requests for this command, from 1.
 	nth int
 	at  time.Time
+	// to is the address that its connection was dialled at.
+	to string
 }
 
 func (f frame) is(command wire.Command, nth ...int) bool {
@@ -117,7 +119,7 @@ func (f *fake) stop() {
 	}
 }
 
-func (f *fake) dial(context.Context, string) (net.Conn, error) {
+func (f *fake) dial(_ context.Context, address string) (net.Conn, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.dials = append(f.dials, time.Now()); f.down {
@@ -125,11 +127,11 @@ func (f *fake) dial(context.Context, string) (net.Conn, error) {
 	}
 	near, far := net.Pipe()
 	f.conns = append(f.conns, far)
-	go f.serve(far)
+	go f.serve(far, address)
 	return near, nil
 }
 
-func (f *fake) serve(conn net.Conn) {
+func (f *fake) serve(conn net.Conn, address string) {
 	closed := make(chan struct{})
 	defer close(closed)
 	defer conn.Close()
@@ -138,6 +140,7 @@ func (f *fake) serve(conn net.Conn) {
 		if err != nil {
 			return
 		}
+		r.to = address
 		reply, fa := f.handle(r)
 		deliver := func() {
 			if fa.hangUp {
