@@ -16,7 +16,7 @@ import (
 
 const (
 	minSecret = 16
-	maxNodes  = 64
+	maxNodes  = 32
 	maxHost   = 253
 	// peerPort is the key of `ports` that no transport has.
 	peerPort = "peer"
