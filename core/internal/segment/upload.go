@@ -4,8 +4,6 @@ import (
 	"errors"
 	"io"
 
-	"github.com/zeebo/xxh3"
-
 	"github.com/galgo-mq/galgo/internal/fields"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -23,7 +21,8 @@ type Upload struct {
 	err    error
 
 	points, checksums fields.Writer
-	block             *xxh3.Hasher
+	// block is what has been read of the current block.
+	block []byte
 }
 
 // Upload opens the sealed local segment that starts with record first, to be
@@ -40,7 +39,7 @@ func (v View) Upload(first uint64, object string) (*Upload, error) {
 	f, end := v.files[i], v.files[i+1].after
 	return &Upload{
 		remote: Remote{After: f.after, End: end, Object: object}, openFile: openFile{f, h},
-		window: window{source: h.File, limit: end.Pos}, at: f.after.rolled().Point, block: xxh3.New(),
+		window: window{source: h.File, limit: end.Pos}, at: f.after.rolled().Point,
 	}, nil
 }
 
@@ -102,12 +101,12 @@ func (u *Upload) note(record *Record, whole []byte) {
 	for range past.Pos/indexInterval - u.at.Pos/indexInterval {
 		past.write(&u.points)
 	}
-	for pos := u.at.Pos; len(whole) > 0; {
-		n := min(int64(len(whole)), BlockSize-pos%BlockSize)
-		_, _ = u.block.Write(whole[:n]) // it cannot fail
-		if whole, pos = whole[n:], pos+n; pos%BlockSize == 0 || pos == u.remote.Size() {
-			u.checksums.U64(u.block.Sum64())
-			u.block.Reset()
+	for len(whole) > 0 {
+		n := min(len(whole), BlockSize-len(u.block))
+		u.block, whole = append(u.block, whole[:n]...), whole[n:]
+		if len(u.block) == BlockSize || len(whole) == 0 && past.Pos == u.remote.Size() {
+			u.checksums.U64(wire.Checksum(u.block))
+			u.block = u.block[:0]
 		}
 	}
 	if u.at = past; record.Kind == KindBatch {
