@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -155,26 +154,17 @@ func TestRestartsLeakNothing(t *testing.T) {
 	}
 	plugins.SetLimits(t, func(l *plugins.Limits) { l.MinPause, l.MaxPause = 0, 0 })
 	temp := privateTemp(t)
-	n := start(t, config.Module{Kind: module.KindTransport, Name: "tcp", Settings: &tcp.Config{Listen: anyPort}, Plugin: &config.Plugin{}}, brokertest.WithModules(tcp.Factory()))
+	n := start(t, tcpInChild, brokertest.WithModules(tcp.Factory()))
 	descriptors := func() int {
 		open, err := os.ReadDir("/dev/fd")
 		must(t, err)
 		return len(open)
 	}
 	descriptorsBefore, goroutinesBefore := descriptors(), runtime.NumGoroutine()
-	ping := make([]byte, wire.HeaderSize)
-	(&wire.RequestHeader{Size: wire.HeaderSize, Operation: wire.OperationRead, Code: uint32(wire.CommandPing)}).Put(ping)
 	for range restarts {
-		conn, err := net.Dial("tcp", n.AddrOf("transport.tcp"))
-		must(t, err)
-		must(t, conn.SetDeadline(time.Now().Add(patience)))
-		_, err = conn.Write(ping)
-		must(t, err)
-		_, err = io.ReadFull(conn, make([]byte, wire.HeaderSize))
-		must(t, err)
-
+		conn := n.connect()
 		must(t, syscall.Kill(n.module("transport.tcp").Process.PID, syscall.SIGKILL))
-		_, err = io.Copy(io.Discard, conn) // its clients go with it
+		_, err := io.Copy(io.Discard, conn) // its clients go with it
 		must(t, errors.Join(err, conn.Close()))
 		n.awaitLog("the module is down")
 		n.awaitLog("up again")
