@@ -37,7 +37,8 @@ type Topic struct {
 	ReplicationFactor        uint8  `setting:"replication_factor" help:"How many nodes hold each partition."`
 	Tiering                  bool   `setting:"tiering" help:"Whether its sealed segments go to the object store. If unset, a new topic's do, and another keeps its own choice."`
 
-	written map[string]bool
+	written      map[string]bool
+	givesTiering bool
 }
 
 // Options returns the topic options that the block gives, by key, in text form.
@@ -55,7 +56,7 @@ func (t Topic) Options() map[string]string {
 	add("consumer_offset_durability", t.ConsumerOffsetDurability, t.ConsumerOffsetDurability != "")
 	add("partition_resize_policy", t.PartitionResizePolicy, t.PartitionResizePolicy != "")
 	add("replication_factor", strconv.Itoa(int(t.ReplicationFactor)), t.ReplicationFactor != 0)
-	add("tiering", strconv.FormatBool(t.Tiering), t.written["tiering"])
+	add("tiering", strconv.FormatBool(t.Tiering), t.givesTiering)
 	return options
 }
 

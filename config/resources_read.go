@@ -152,7 +152,7 @@ func (r *resourceReader) readTopic(block hclfile.Item, place Place) {
 	}
 	if id, ok := r.declare(block, place.String()); ok {
 		topic := Topic(*decodeBlock(id, block, func() *topicBlock { return &topicBlock{written: keysOf(block)} }, r.mistakes))
-		topic.Name, topic.written = place.Topic, nil
+		topic.Name, topic.givesTiering, topic.written = place.Topic, topic.written["tiering"], nil
 		stream := r.stream(place.Stream)
 		stream.Topics = append(stream.Topics, topic)
 	}
