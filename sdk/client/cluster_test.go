@@ -21,6 +21,8 @@ type fakeCluster struct {
 	// killed nodes refuse connections, and silent ones never answer. cutOff ones know of no leader.
 	killed, silent, cutOff [3]bool
 	sockets                [3][]net.Conn
+	// holdsRoutes makes a node wait for an election before it answers.
+	holdsRoutes bool
 	// extra scripts the requests that reach the right node.
 	extra func(frame) fault
 }
@@ -77,6 +79,9 @@ func (f *fakeCluster) route(r frame) fault {
 	case r.is(wire.CommandRoute):
 		var ref wire.PartitionRef
 		must(wire.Decode(r.body, wire.V012, &ref))
+		if f.killed[f.leaders[ref.Partition]] && f.holdsRoutes {
+			return fault{refuse: wire.StatusNotAccepted, delay: 900 * time.Millisecond}
+		}
 		return fault{answer: &wire.Route{Incarnation: f.partitions[0].incarnation, MetadataOp: f.position, Partitions: uint32(len(f.leaders)), Primary: f.leaders[ref.Partition]}}
 	case r.is(wire.CommandSend):
 		var send wire.Send
@@ -283,13 +288,13 @@ func TestAConsumerReadsEveryLeaderAtOnce(t *testing.T) {
 		wantEqual(t, "fetches that were thrown away", len(f.seen(wire.CommandCancel)), 0)
 
 		before := next
-		f.locked(func() { f.kill(1) })
+		f.locked(func() { f.kill(1); f.holdsRoutes = true })
 		if read(time.Second); next[2] < before[2]+90 {
 			t.Errorf("partitions without a leader held up another: from %v to %v", before, next)
 		}
 		before = next
 		f.locked(func() { f.leaders[1], f.leaders[3] = 2, 2 })
-		if read(time.Second); next[1] < before[1]+25 || next[3] < before[3]+25 {
+		if read(2 * time.Second); next[1] < before[1]+25 || next[3] < before[3]+25 {
 			t.Errorf("after the failover, from %v to %v", before, next)
 		}
 

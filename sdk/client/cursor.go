@@ -30,12 +30,13 @@ type cursor struct {
 	end             uint64
 	knowsEnd, ended bool
 
-	// The rest is for a cluster. leader holds if routed is set.
-	leader           uint8
-	routed, fetching bool
-	hadTurn          int
-	retry            backoff
-	retryAt          time.Time
+	// The rest is for a cluster. leader holds if routed is set, and a busy cursor
+	// is part of a fetch or a search.
+	leader       uint8
+	routed, busy bool
+	hadTurn      int
+	retry        backoff
+	retryAt      time.Time
 }
 
 func (cur *cursor) position() Position {

@@ -4,21 +4,18 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
-// maxParallelRoutes lets the look-ups of many partitions share their round trips.
-const maxParallelRoutes = 32
-
 // spread is a fetcher's state in a cluster. Each leader has a fetch under way,
 // and a read takes the first that ends. The others stay for later reads, so that
 // a slow node holds up nobody and nothing is fetched twice.
 type spread struct {
-	legs []*leg // the oldest first
-	// ended is signalled when a leg has.
+	legs     []*leg // the oldest first
+	searches []*search
+	// ended is signalled when a leg or a search has.
 	ended chan struct{}
 	// lent is the leg whose messages the caller has.
 	lent  *leg
@@ -50,18 +47,21 @@ func (f *fetcher) readSpread(ctx context.Context, wait time.Duration) error {
 		s.idle, s.lent = append(s.idle, s.lent), nil
 	}
 	for began := time.Now(); ; {
-		due, err := f.startLegs(ctx, wait)
+		if f.client.closed.Load() {
+			return ErrClosed
+		}
+		due, err := f.startLegs(wait)
 		if err != nil {
 			return err
 		}
-		if i := slices.IndexFunc(s.legs, (*leg).hasEnded); i >= 0 {
+		if i := slices.IndexFunc(s.legs, func(l *leg) bool { return isClosed(l.done) }); i >= 0 {
 			s.lent = s.remove(i)
 			return f.acceptLeg(s.lent)
 		}
 		if end := began.Add(wait); wait > 0 && (due.IsZero() || end.Before(due)) {
 			due = end
 		}
-		if wait > 0 && time.Since(began) >= wait || len(s.legs) == 0 && due.IsZero() {
+		if wait > 0 && time.Since(began) >= wait || len(s.legs)+len(s.searches) == 0 && due.IsZero() {
 			return nil
 		}
 		if err := s.await(ctx, due); err != nil {
@@ -70,12 +70,20 @@ func (f *fetcher) readSpread(ctx context.Context, wait time.Duration) error {
 	}
 }
 
-func (l *leg) hasEnded() bool {
+func isClosed(done <-chan struct{}) bool {
 	select {
-	case <-l.done:
+	case <-done:
 		return true
 	default:
 		return false
+	}
+}
+
+func (s *spread) end(done chan struct{}) {
+	close(done)
+	select {
+	case s.ended <- struct{}{}:
+	default:
 	}
 }
 
@@ -99,7 +107,7 @@ func (s *spread) remove(i int) *leg {
 	s.legs = slices.Delete(s.legs, i, i+1)
 	l.cancel()
 	for _, cur := range l.cursors {
-		cur.fetching = false
+		cur.busy = false
 	}
 	return l
 }
@@ -112,8 +120,8 @@ func (s *spread) stop() {
 
 // startLegs has every cursor fetched that may be. It returns when the first of
 // those that must wait is due.
-func (f *fetcher) startLegs(ctx context.Context, wait time.Duration) (due time.Time, err error) {
-	if err := f.findLeaders(ctx); err != nil {
+func (f *fetcher) startLegs(wait time.Duration) (due time.Time, err error) {
+	if err := f.findLeaders(); err != nil {
 		return due, err
 	}
 	var replicas []uint8
@@ -131,7 +139,7 @@ func (f *fetcher) startLegs(ctx context.Context, wait time.Duration) (due time.T
 	}
 	for _, replica := range replicas {
 		if i := slices.IndexFunc(f.spread.legs, func(l *leg) bool { return l.replica == replica }); i >= 0 {
-			if old := f.spread.legs[i]; old.hasEnded() || len(old.cursors) == maxFetchTargets {
+			if old := f.spread.legs[i]; isClosed(old.done) || len(old.cursors) == maxFetchTargets {
 				continue
 			}
 			f.spread.remove(i) // It is waiting, and must make room for more partitions.
@@ -143,52 +151,7 @@ func (f *fetcher) startLegs(ctx context.Context, wait time.Duration) (due time.T
 	return due, nil
 }
 
-func (f *fetcher) isIdle(cur *cursor) bool { return !cur.fetching && (!cur.ended || !f.skipEnded) }
-
-func (f *fetcher) findLeaders(ctx context.Context) error {
-	var lost []*cursor
-	for _, cur := range f.cursors {
-		if !cur.routed && f.isIdle(cur) && !time.Now().Before(cur.retryAt) {
-			lost = append(lost, cur)
-		}
-	}
-	outcomes := make([]error, len(lost))
-	var workers sync.WaitGroup
-	for first := range min(len(lost), maxParallelRoutes) {
-		workers.Go(func() {
-			for i := first; i < len(lost); i += maxParallelRoutes {
-				lost[i].leader, outcomes[i] = f.client.leaderOf(ctx, f.ref(lost[i]))
-			}
-		})
-	}
-	workers.Wait()
-	var failed error
-	for i, cur := range lost {
-		if cur.routed = outcomes[i] == nil; !cur.routed {
-			if err := f.setBack(cur, outcomes[i]); failed == nil {
-				failed = err
-			}
-		}
-	}
-	return failed
-}
-
-// setBack makes a cursor sit out after a passing failure, and returns any other.
-func (f *fetcher) setBack(cur *cursor, cause error) error {
-	f.client.doubtLeader(f.ref(cur), cause)
-	switch cur.routed = false; {
-	case isMoved(cause):
-		cur.moved = statusOf(cause)
-		return partitionRefusal{cur.partition, cur.moved}
-	case !isPassing(cause):
-		return cause
-	}
-	pause, err := f.client.nextPause(&cur.retry, cause)
-	if cur.retryAt = time.Now().Add(pause); err != nil {
-		cur.retry = backoff{}
-	}
-	return err
-}
+func (f *fetcher) isIdle(cur *cursor) bool { return !cur.busy && (!cur.ended || !f.skipEnded) }
 
 func (f *fetcher) startLeg(replica uint8, wait time.Duration) error {
 	s, c, l := &f.spread, f.client, new(leg)
@@ -227,17 +190,13 @@ func (f *fetcher) startLeg(replica uint8, wait time.Duration) error {
 		if conn, l.err = c.replicaConnection(ctx, replica); l.err == nil {
 			l.payload, l.err = conn.roundTrip(ctx, &l.request)
 		}
-		close(l.done)
-		select {
-		case s.ended <- struct{}{}:
-		default:
-		}
+		s.end(l.done)
 	}) {
 		cancel()
 		return ErrClosed
 	}
 	for _, cur := range l.cursors {
-		cur.fetching = true
+		cur.busy = true
 	}
 	l.cancel, s.legs = cancel, append(s.legs, l)
 	return nil
