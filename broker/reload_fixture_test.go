@@ -14,6 +14,7 @@ import (
 	"github.com/galgo-mq/galgo/broker"
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/plugins/auth"
+	"github.com/galgo-mq/galgo/plugins/tiering"
 	quic "github.com/galgo-mq/galgo/plugins/transport-quic"
 	tcp "github.com/galgo-mq/galgo/plugins/transport-tcp"
 	ws "github.com/galgo-mq/galgo/plugins/transport-ws"
@@ -45,7 +46,7 @@ func startReloading(t *testing.T, modules ...config.Module) *reloading {
 	gates := module.NewAuth("gate", "", func() *gateConfig { return &gateConfig{} },
 		func(_ module.Host, c *gateConfig) (module.Authenticator, error) { return &gate{r: r, config: c}, nil })
 	var err error
-	if r.Broker, err = broker.New(r.write(modules...), tcp.Factory(), quic.Factory(), ws.Factory(), auth.Builtin(), gates); err != nil {
+	if r.Broker, err = broker.New(r.write(modules...), tcp.Factory(), quic.Factory(), ws.Factory(), auth.Builtin(), tiering.Dir(), gates); err != nil {
 		t.Fatal(err)
 	}
 	r.AllowReload(func() (config.Config, error) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/galgo-mq/galgo/broker/brokertest"
 	"github.com/galgo-mq/galgo/config"
+	"github.com/galgo-mq/galgo/plugins/tiering"
 	quic "github.com/galgo-mq/galgo/plugins/transport-quic"
 	tcp "github.com/galgo-mq/galgo/plugins/transport-tcp"
 	ws "github.com/galgo-mq/galgo/plugins/transport-ws"
@@ -57,6 +58,18 @@ func TestReloadAppliesTopicDefaultsAndNamesWhatNeedsARestart(t *testing.T) {
 		}
 	}
 	equal(t, "its durability", durability, "replicated")
+}
+
+func TestReloadLeavesTieringAsItStarted(t *testing.T) {
+	archive := func() config.Module {
+		return config.Module{Kind: module.KindTiering, Name: "dir", Settings: &tiering.DirConfig{Path: t.TempDir()}}
+	}
+	first := archive()
+	r := startReloading(t, builtin(), tcpAt("", anyPort), first)
+	r.expect(wire.ReloadReport{NeedsRestart: []string{"tiering.dir.path"}}, builtin(), tcpAt("", anyPort), archive())
+	r.expect(wire.ReloadReport{NeedsRestart: []string{"tiering.dir"}, Started: []string{"transport.tcp.new"}}, builtin(), tcpAt("", anyPort), tcpAt("new", anyPort))
+	equal(t, "the instance", r.module("tiering.dir").ID, "tiering.dir")
+	r.expect(wire.ReloadReport{}, builtin(), tcpAt("", anyPort), tcpAt("new", anyPort), first)
 }
 
 func TestBadSettingsChangeNothing(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 	"unicode"
 
 	"github.com/galgo-mq/galgo/config/internal/mistake"
-	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
 // Place names a topic, a whole stream if Topic is empty, or the whole broker if both are.
@@ -23,11 +22,12 @@ func (p Place) String() string {
 
 // Grant gives rights over a place.
 type Grant struct {
-	Place  Place
-	Rights wire.Rights
+	Place Place
+	// Rights has the bits of the protocol's wire.Rights.
+	Rights uint32
 }
 
-// rightNames is in the order of the bits of [wire.Rights].
+// rightNames is in the order of the bits of wire.Rights.
 var rightNames = []string{
 	"manage_servers", "read_servers", "manage_users", "read_users", "manage_streams",
 	"read_streams", "manage_topics", "read_topics", "poll_messages", "send_messages",
@@ -65,11 +65,10 @@ func parseGrant(text string) (grant Grant, err error) {
 		if bit < 0 {
 			return grant, fmt.Errorf("%.40q is not a right; %s", name, mistake.Suggest(name, rightNames))
 		}
-		right := wire.Rights(1) << bit
-		if limited && right < wire.ManageStreams || inTopic && right < wire.ManageTopics {
+		if limited && bit < slices.Index(rightNames, "manage_streams") || inTopic && bit < slices.Index(rightNames, "manage_topics") {
 			return grant, fmt.Errorf("%s has no meaning on %.80q", name, grant.Place)
 		}
-		grant.Rights |= right
+		grant.Rights |= 1 << bit
 	}
 	return grant, nil
 }

@@ -30,7 +30,7 @@ func TestResourcesOfSeveralFilesAddUp(t *testing.T) {
 	want := config.Resources{
 		Streams: []config.Stream{{Name: "Shop EU", Topics: []config.Topic{{Name: "a.b", Partitions: 2}, {Name: "c"}, {Name: "d/e", MessageExpiry: 1e6}}}},
 		Users: []config.User{{Name: "ann", Password: "hush", Active: true, Grants: []config.Grant{
-			{Place: config.Place{Stream: "Shop EU", Topic: "d/e"}, Rights: wire.ReadTopics | wire.PollMessages}, {Rights: wire.ReadUsers},
+			{Place: config.Place{Stream: "Shop EU", Topic: "d/e"}, Rights: uint32(wire.ReadTopics | wire.PollMessages)}, {Rights: uint32(wire.ReadUsers)},
 		}}},
 	}
 	if err != nil || !reflect.DeepEqual(got, want) {

@@ -17,7 +17,7 @@ type grants map[config.Place]wire.Rights
 func grantsOf(list []config.Grant) grants {
 	merged := grants{}
 	for _, grant := range list {
-		merged[grant.Place] |= grant.Rights
+		merged[grant.Place] |= wire.Rights(grant.Rights)
 	}
 	return merged
 }
@@ -29,7 +29,7 @@ func (g grants) places() []config.Place {
 func (g grants) String() string {
 	var texts []string
 	for _, place := range g.places() {
-		texts = append(texts, fmt.Sprintf("%q", config.Grant{Place: place, Rights: g[place]}))
+		texts = append(texts, fmt.Sprintf("%q", config.Grant{Place: place, Rights: uint32(g[place])}))
 	}
 	return strings.Join(texts, ", ")
 }
