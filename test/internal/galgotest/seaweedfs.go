@@ -22,12 +22,39 @@ type S3 struct {
 	Client               *minio.Core
 }
 
-// StartS3 runs the `weed` on the PATH until the test ends.
+const seaweedfsVersion = "4.18"
+
+// findWeed returns the server on the PATH, or else installs it in the user's cache directory.
+func findWeed() (string, error) {
+	if weed, err := exec.LookPath("weed"); err == nil {
+		return weed, nil
+	}
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return "", err
+	}
+	prefix := filepath.Join(cache, "galgo", "interop", "seaweedfs-"+seaweedfsVersion)
+	weed := filepath.Join(prefix, "bin", "weed")
+	if _, err := os.Stat(weed); err == nil {
+		return weed, nil
+	}
+	// The tests of another package may be installing it too. Either rename may win.
+	own := fmt.Sprint(prefix, ".", os.Getpid())
+	defer os.RemoveAll(own)
+	install := exec.Command("micromamba", "create", "--quiet", "--yes", "--prefix", own, "--channel", "conda-forge", "seaweedfs="+seaweedfsVersion)
+	if output, err := install.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("%w\n%s", err, output)
+	}
+	_ = os.Rename(own, prefix)
+	return exec.LookPath(weed)
+}
+
+// StartS3 runs a server until the test ends.
 func StartS3(t testing.TB) S3 {
 	t.Helper()
-	weed, err := exec.LookPath("weed")
+	weed, err := findWeed()
 	if err != nil {
-		t.Fatalf("this test needs SeaweedFS, which conda-forge has as seaweedfs: %v", err)
+		t.Fatalf("this test needs SeaweedFS's weed on the PATH, or micromamba to install it: %v", err)
 	}
 	home, addr := NewHome(t), reserveAddr(t)
 	s := S3{Endpoint: "http://" + addr, Bucket: "galgo", AccessKey: "test-access", SecretKey: "test-secret"}
@@ -80,7 +107,7 @@ func StartS3(t testing.TB) S3 {
 }
 
 // await makes the bucket, and returns once that takes objects, for which the
-// server has no signal.
+// server has no signal. Uploads in parts wait until it has run for 15 s.
 func (s S3) await(ctx context.Context) error {
 	err := ctx.Err()
 	for ; ctx.Err() == nil; time.Sleep(50 * time.Millisecond) {
