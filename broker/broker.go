@@ -22,6 +22,7 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/galgo-mq/galgo/broker/internal/cluster"
 	"github.com/galgo-mq/galgo/broker/internal/dispatch"
 	"github.com/galgo-mq/galgo/broker/internal/frames"
 	"github.com/galgo-mq/galgo/broker/internal/groups"
@@ -44,12 +45,18 @@ type Broker struct {
 	services  *host.Services
 	modules   atomic.Pointer[[]*host.Instance]
 	reloads   reloads
+	// cluster is nil on a single node.
+	cluster *cluster.Node
 	// running is set once the store is open.
 	running atomic.Pointer[running]
 	// inProcess is set once the modules have started.
 	inProcess atomic.Pointer[host.InProcess]
 	// awaiting says what keeps it from being ready, and is nil while it is.
 	awaiting atomic.Pointer[string]
+
+	// stopped is done once Stop has been called.
+	stopped     context.Context
+	markStopped context.CancelFunc
 
 	lifecycle sync.Mutex
 	used      bool
@@ -88,12 +95,17 @@ func New(settings config.Config, factories ...module.Factory) (*Broker, error) {
 	if err := b.construct(factories); err != nil {
 		return nil, err
 	}
+	if err := b.joinCluster(); err != nil {
+		return nil, err
+	}
+	b.stopped, b.markStopped = context.WithCancel(context.Background())
 	b.constructTiers()
 	return b, nil
 }
 
 // Start returns once the stored partitions are open and the transports listen.
-// ctx bounds only the start. After a failure, nothing is left running.
+// In a cluster it first waits for enough other nodes, until ctx is done or Stop
+// is called. ctx bounds only the start. After a failure, nothing is left running.
 func (b *Broker) Start(ctx context.Context) error {
 	b.lifecycle.Lock()
 	defer b.lifecycle.Unlock()
@@ -101,6 +113,9 @@ func (b *Broker) Start(ctx context.Context) error {
 		return errors.New("a broker starts only once; make another with New")
 	}
 	b.used = true
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(b.stopped, cancel)()
 	err := b.start(ctx)
 	if err != nil {
 		// ctx may be done, and nothing has clients to wait for.
@@ -113,8 +128,12 @@ func (b *Broker) start(ctx context.Context) error {
 	dispatcher := b.services.Dispatcher
 	segments, connections := machine.Descriptors()
 	shards := cmp.Or(int(b.config.Kernel.Shards), machine.Shards())
+	replicator := b.instanceOf(module.KindCluster)
+	if replicator != nil {
+		b.undo = append(b.undo, replicator.Stop)
+	}
 	opened, err := store.Open(store.Config{
-		Dir: b.config.DataDir, Shards: shards, Descriptors: segments, OpenSegments: b.config.Kernel.OpenSegments,
+		Cluster: b.cluster, Dir: b.services.DataDir, Shards: shards, Descriptors: segments, OpenSegments: b.config.Kernel.OpenSegments,
 		Logger: b.services.Logger.Named("kernel"), MaxSegmentSize: dispatcher.Tiers.MaxSegmentSize(),
 	})
 	if err != nil {
@@ -128,6 +147,11 @@ func (b *Broker) start(ctx context.Context) error {
 	b.services.Metrics.AddKernel(opened.Kernel)
 	b.running.Store(&running{opened, time.Now(), shards})
 
+	if replicator != nil {
+		if err := b.enterCluster(ctx, replicator); err != nil {
+			return err
+		}
+	}
 	built := make(chan struct{})
 	opened.Kernel.WhenBuilt(func() { close(built) })
 	select {
@@ -148,8 +172,11 @@ func (b *Broker) start(ctx context.Context) error {
 	}
 	b.openInProcess()
 	b.undo = append(b.undo, b.startTiers())
+	if replicator != nil {
+		b.undo = append(b.undo, b.handOver)
+	}
 	b.awaiting.Store(nil)
-	b.services.Logger.Info("started", "version", version(), "data_dir", b.config.DataDir, "shards", shards, "partitions", opened.Catalog.View().PartitionCount)
+	b.services.Logger.Info("started", "version", version(), "data_dir", b.services.DataDir, "shards", shards, "partitions", opened.Catalog.View().PartitionCount)
 	return nil
 }
 
@@ -157,6 +184,7 @@ func (b *Broker) start(ctx context.Context) error {
 // directory. When ctx is done it waits for clients no longer, but still saves.
 // It is safe before Start and when repeated.
 func (b *Broker) Stop(ctx context.Context) error {
+	b.markStopped()
 	b.lifecycle.Lock()
 	defer b.lifecycle.Unlock()
 	b.used = true

@@ -66,7 +66,7 @@ func writeText(text string) func(io.Writer) error {
 
 func (n node) listFiles(w io.Writer) error {
 	listed := 0
-	return fs.WalkDir(os.DirFS(n.config.DataDir), ".", func(path string, entry fs.DirEntry, err error) error {
+	return fs.WalkDir(os.DirFS(n.services.DataDir), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
 			return nil // the broker deletes files as it runs
 		}

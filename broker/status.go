@@ -15,7 +15,7 @@ import (
 // Status describes the broker, and says where its transports listen.
 func (b *Broker) Status() wire.NodeStatus {
 	status := wire.NodeStatus{
-		Version: version(), DataDir: b.config.DataDir, Problems: []string{},
+		Version: version(), DataDir: b.services.DataDir, Problems: []string{},
 		Connections: b.services.Dispatcher.ClientCount(), Metrics: b.services.Metrics.Values(),
 	}
 	for _, instance := range b.instances() {
@@ -29,6 +29,9 @@ func (b *Broker) Status() wire.NodeStatus {
 			status.Topics += stream.Topics.Len()
 		}
 		status.Problems = append(status.Problems, run.Kernel.Problems()...)
+		if b.cluster != nil && b.awaiting.Load() == nil {
+			status.Problems = append(status.Problems, b.cluster.NotReady()...)
+		}
 		status.Problems = append(status.Problems, b.services.Dispatcher.Tiers.Problems()...)
 	}
 	for _, problem := range *b.reloads.problems.Load() {
@@ -41,6 +44,9 @@ func (b *Broker) Status() wire.NodeStatus {
 func (b *Broker) notReady() []string {
 	if reason := b.awaiting.Load(); reason != nil {
 		return []string{*reason}
+	}
+	if b.cluster != nil {
+		return b.cluster.NotReady()
 	}
 	return nil
 }
@@ -73,7 +79,7 @@ func (n node) Port(scheme string) uint16 {
 }
 
 func (n node) Stats(stats *wire.Stats) {
-	machine.Measure(stats, n.config.DataDir)
+	machine.Measure(stats, n.services.DataDir)
 	since := n.running.Load().since
 	stats.StartTime, stats.RunTime = uint64(since.UnixMicro()), uint64(time.Since(since).Microseconds())
 	var major, minor, patch uint32

@@ -11,7 +11,7 @@ import (
 // constructTiers follows the construction of the modules.
 func (b *Broker) constructTiers() {
 	settings := tiering.Config{
-		DataDir: b.config.DataDir, FreeSpace: vfs.OS{}.FreeSpace,
+		DataDir: b.services.DataDir, FreeSpace: vfs.OS{}.FreeSpace,
 		Logger: b.services.Logger.Named("tiering"), Metrics: b.services.Metrics,
 	}
 	if instance := b.instanceOf(module.KindTiering); instance != nil {

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/galgo-mq/galgo/broker/internal/cluster"
 	"github.com/galgo-mq/galgo/broker/internal/dispatch"
 	"github.com/galgo-mq/galgo/broker/internal/retention"
 	"github.com/galgo-mq/galgo/broker/internal/sessions"
@@ -36,6 +37,10 @@ func (b *Broker) startUpkeep() (stop func(context.Context) error) {
 	every(time.Second, dispatch.ExpelUnauthorized)
 	every(time.Second, dispatcher.Groups.Tend)
 	every(retention.Interval, func(caller *store.Caller) { dispatcher.Retention.Sweep(ctx, caller) })
+	if b.cluster != nil {
+		tender := &cluster.Tender{Node: b.cluster}
+		every(cluster.TendInterval, func(*store.Caller) { tender.Tend() })
+	}
 	return func(context.Context) error {
 		cancel()
 		working.Wait()

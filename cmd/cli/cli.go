@@ -46,6 +46,7 @@ func rootCommand(args []string, factories []module.Factory) *cobra.Command {
 		modulesCommand(factories),
 		buildCommand(),
 		statusCommand(factories),
+		clusterCommand(factories),
 		reloadCommand(factories),
 		applyCommand(factories),
 		topicCommand(factories),

@@ -17,6 +17,7 @@ import (
 
 const (
 	defaultRootName = "galgo"
+	maxRootTries    = 4
 	howToReset      = "start with GALGO_ROOT_PASSWORD or root_password set; no data is lost"
 )
 
@@ -28,16 +29,25 @@ func (b *builtin) settleRoot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return b.write(ctx, func() error {
+	// One password serves every try, as a write whose outcome was unknown may still land.
+	generated := module.Secret(rand.Text())
+	settle := func() error {
 		switch root, err := b.table().byID(ctx, rootID); {
 		case errors.Is(err, wire.StatusNotFound):
-			return b.createRoot(ctx, file)
+			return b.createRoot(ctx, file, generated)
 		case err != nil:
 			return err
 		default:
 			return b.updateRoot(ctx, root, file)
 		}
-	})
+	}
+	// The nodes of a cluster race to do this, and may meet an election.
+	for range maxRootTries {
+		if err = b.write(ctx, settle); !errors.Is(err, wire.StatusOutcomeUnknown) && !errors.Is(err, wire.StatusNotAccepted) {
+			break
+		}
+	}
+	return err
 }
 
 func (b *builtin) credentialsPath() (string, error) {
@@ -45,13 +55,13 @@ func (b *builtin) credentialsPath() (string, error) {
 	return filepath.Join(dir, credentialsFile), err
 }
 
-func (b *builtin) createRoot(ctx context.Context, file string) (err error) {
+func (b *builtin) createRoot(ctx context.Context, file string, generated module.Secret) (err error) {
 	root := user{ID: rootID, Name: cmp.Or(b.settings.RootUsername, defaultRootName), CreatedAt: time.Now().UnixMicro()}
 	password := b.settings.RootPassword
 	generate := password == ""
 	if generate {
 		// The file comes first: a stored hash without it would lock everyone out.
-		password = module.Secret(rand.Text())
+		password = generated
 		if err := writeCredentials(file, credentials{Username: root.Name, Password: string(password)}); err != nil {
 			return fmt.Errorf("cannot keep the generated root password: %w; make the directory writable, or set GALGO_ROOT_PASSWORD", err)
 		}

@@ -18,9 +18,17 @@ type Node struct {
 	TCP, QUIC, HTTP, WebSocket uint16
 	// Follower is false for the node that leads the catalog.
 	Follower bool
-	// Health is 0 for a healthy node.
+	// Health is NodeHealthy, or one of the constants after it.
 	Health uint8
 }
+
+// The values of a node's Health.
+const (
+	NodeHealthy uint8 = iota
+	NodeStarting
+	NodeStopping
+	NodeUnreachable
+)
 
 func (n *Node) code(c *coder) {
 	if c.native() {

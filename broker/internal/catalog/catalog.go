@@ -32,12 +32,20 @@ type Catalog struct {
 	byClient map[wire.ClientID]*Session
 	modules  map[string]*moduleState
 	last     Outcome
+	changed  chan struct{}
+	watchers map[chan struct{}]string
 }
 
 // New returns an empty catalog.
-func New() *Catalog {
-	c := &Catalog{sessions: map[uint64]*Session{}, byClient: map[wire.ClientID]*Session{}, modules: map[string]*moduleState{}}
-	c.view.Store(&View{})
+func New() *Catalog { return NewReplica("") }
+
+// NewReplica returns an empty catalog for one node of a cluster.
+func NewReplica(self string) *Catalog {
+	c := &Catalog{
+		sessions: map[uint64]*Session{}, byClient: map[wire.ClientID]*Session{},
+		modules: map[string]*moduleState{}, watchers: map[chan struct{}]string{},
+	}
+	c.view.Store(&View{self: self})
 	return c
 }
 
@@ -49,7 +57,13 @@ func (c *Catalog) View() *View { return c.view.Load() }
 func (c *Catalog) Position() uint64 { return c.position.Load() }
 
 // Assignment implements [core.Catalog].
-func (c *Catalog) Assignment() core.Assignment { return c.View() }
+func (c *Catalog) Assignment() core.Assignment {
+	view := c.View()
+	if view.self != "" {
+		return (*share)(view)
+	}
+	return view
+}
 
 // LastOutcome returns what came of the last command. Call it from the Done of
 // that command's request.
@@ -69,11 +83,7 @@ func (c *Catalog) Apply(index, time uint64, encoded []byte) error {
 	t := transaction{Catalog: c, next: *c.View(), outcome: Outcome{Op: index, Time: time}}
 	t.run(&command)
 	c.last = t.outcome
-	c.view.Store(t.next.frozen())
-	c.position.Store(index)
-	for _, group := range t.superseded {
-		close(group.superseded)
-	}
+	c.publish(t.next.frozen(), index, t.superseded)
 	return nil
 }
 
@@ -124,21 +134,20 @@ func (c *Catalog) Snapshot() []byte {
 	return encode(&s)
 }
 
-// Restore implements [core.Catalog]. It comes before anyone uses the catalog.
+// Restore implements [core.Catalog]. In a cluster the catalog may be in use, so
+// sessions keep their identity, and whoever waits for a change is woken.
 func (c *Catalog) Restore(index uint64, encoded []byte) error {
 	if index <= c.Position() {
 		return nil
 	}
-	s := snapshot{View: &View{}, Modules: map[string]*moduleState{}}
+	s := snapshot{View: &View{self: c.View().self}, Modules: map[string]*moduleState{}}
 	if err := decode(encoded, &s); err != nil {
 		return fmt.Errorf("cannot read the catalog's snapshot, which a newer Galgo may have written: %w", err)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.modules = s.Modules
-	for _, stored := range s.Sessions {
-		c.addSession(stored)
-	}
+	c.restoreSessions(s.Sessions)
 	for topic, group := range s.View.Groups() {
 		group.superseded = make(chan struct{})
 		for _, member := range group.Members {
@@ -146,8 +155,12 @@ func (c *Catalog) Restore(index uint64, encoded []byte) error {
 			session.groups = append(session.groups, topic.GroupTarget(group))
 		}
 	}
-	c.view.Store(s.View)
-	c.position.Store(index)
+	var superseded []*Group
+	for _, group := range c.View().Groups() {
+		superseded = append(superseded, group)
+	}
+	c.publish(s.View, index, superseded)
+	c.notify("")
 	return nil
 }
 

@@ -36,6 +36,12 @@ type Command struct {
 
 	// Identify gives the cluster its id, unless it has one.
 	Identify ClusterID `json:"identify,omitempty"`
+
+	Found       *Found       `json:"found,omitempty"`
+	RaiseLevel  *RaiseLevel  `json:"raise_level,omitempty"`
+	ChangeNodes *ChangeNodes `json:"change_nodes,omitempty"`
+	Advance     *Advance     `json:"advance,omitempty"`
+	Settle      []Settlement `json:"settle,omitempty"`
 }
 
 // Encode returns the command as the log stores it.
@@ -79,6 +85,16 @@ func (c *Command) change() func(*transaction) wire.Status {
 		return c.WriteState.apply
 	case c.Identify != "":
 		return c.Identify.apply
+	case c.Found != nil:
+		return c.Found.apply
+	case c.RaiseLevel != nil:
+		return c.RaiseLevel.apply
+	case c.ChangeNodes != nil:
+		return c.ChangeNodes.apply
+	case c.Advance != nil:
+		return c.Advance.apply
+	case c.Settle != nil:
+		return settlements(c.Settle).apply
 	}
 	return func(*transaction) wire.Status { return c.Reject }
 }
@@ -92,6 +108,9 @@ type Outcome struct {
 	// ID and Incarnation are those of what it created. A login's ID is its session.
 	ID          uint64 `json:"id,omitempty"`
 	Incarnation uint64 `json:"incarnation,omitempty"`
+	// Buried, in a cluster, must all hear of it before the partitions that it
+	// deleted or purged can acknowledge nothing more.
+	Buried *Quorums `json:"buried,omitempty"`
 
 	// Recorded says that a repeat gets this outcome too, and Repeat that it is one.
 	Recorded bool `json:"-"`

@@ -27,6 +27,8 @@ type Session struct {
 	SecretHash []byte
 	// Auth is the module instance that vouched for it.
 	Auth string
+	// Node is where it logged in, in a cluster.
+	Node string
 	Term
 	// Heard and Connected are for whoever keeps the leases, and no part of the
 	// catalog's state. Every request sets the first. The second is cleared when
@@ -137,15 +139,37 @@ type storedSession struct {
 }
 
 func (s *Session) stored() storedSession {
-	return storedSession{s.Number, Login{Client: s.Client[:], SecretHash: s.SecretHash, Auth: s.Auth, Term: s.Term, Principal: *s.Principal()}, s.receipts}
+	return storedSession{s.Number, Login{Client: s.Client[:], SecretHash: s.SecretHash, Auth: s.Auth, Node: s.Node, Term: s.Term, Principal: *s.Principal()}, s.receipts}
 }
 
 func (c *Catalog) addSession(stored storedSession) {
-	s := &Session{Number: stored.Number, SecretHash: stored.SecretHash, Auth: stored.Auth, Term: stored.Term, receipts: stored.Receipts}
+	s := &Session{Number: stored.Number, SecretHash: stored.SecretHash, Auth: stored.Auth, Node: stored.Node, Term: stored.Term, receipts: stored.Receipts}
 	copy(s.Client[:], stored.Client)
-	s.principal.Store(&stored.Principal)
+	c.keepSession(s, stored.Principal)
+}
+
+func (c *Catalog) keepSession(s *Session, principal Principal) {
+	s.principal.Store(&principal)
 	if c.sessions[s.Number] = s; s.Bindable() {
 		c.byClient[s.Client] = s
+	}
+}
+
+// restoreSessions ends the sessions that are not among those stored.
+func (c *Catalog) restoreSessions(all []storedSession) {
+	old := c.sessions
+	c.sessions, c.byClient = map[uint64]*Session{}, map[wire.ClientID]*Session{}
+	for _, stored := range all {
+		s := old[stored.Number]
+		if delete(old, stored.Number); s == nil {
+			c.addSession(stored)
+			continue
+		}
+		s.receipts, s.groups = stored.Receipts, nil
+		c.keepSession(s, stored.Principal)
+	}
+	for _, s := range old {
+		s.ended.Store(uint32(wire.EvictNoSession))
 	}
 }
 
@@ -154,6 +178,7 @@ type Login struct {
 	Client     []byte    `json:"client"`
 	SecretHash []byte    `json:"secret_hash,omitempty"`
 	Auth       string    `json:"auth"`
+	Node       string    `json:"node,omitempty"`
 	Principal  Principal `json:"principal"`
 	Term
 	// CheckedAt is the catalog's position from before the credential was checked.

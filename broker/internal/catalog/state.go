@@ -112,6 +112,7 @@ func (w *WriteState) apply(t *transaction) wire.Status {
 			state.Entries[write.Key] = entry{write.Value, t.outcome.Op}
 		}
 	}
+	t.notify(w.Module)
 	if len(w.Refresh)+len(w.Revoke) > 0 || w.RevokeAll {
 		state.RevokedAt = t.outcome.Op
 		w.refresh(t)

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/galgo-mq/galgo/sdk/wire"
@@ -52,6 +53,8 @@ func (c *CreateTopic) apply(t *transaction) wire.Status {
 		return wire.StatusTopicExists
 	case stream.Topics.Len() == maxTopics:
 		return wire.StatusTooManyTopics
+	case t.next.Roster != nil && c.Options.ReplicationFactor() > len(t.next.Roster.Names(Active)):
+		return wire.StatusInvalidReplicationFactor
 	}
 	if status := t.roomFor(int(c.Partitions)); status != wire.StatusOK {
 		return status
@@ -76,6 +79,9 @@ func (t *transaction) roomFor(partitions int) wire.Status {
 
 func (t *transaction) addPartitions(topic *Topic, count int, incarnation uint64) {
 	added := slices.Repeat([]Partition{{Incarnation: incarnation, CreatedAt: t.outcome.Time}}, count)
+	if t.next.Roster != nil {
+		t.place(added, topic.Options.ReplicationFactor())
+	}
 	topic.Partitions = slices.Concat(topic.Partitions, added)
 	t.next.PartitionCount += count
 	t.next.LayoutOp = t.outcome.Op
@@ -83,9 +89,17 @@ func (t *transaction) addPartitions(topic *Topic, count int, incarnation uint64)
 
 // bury leaves a tombstone for each partition of a topic from first on. Earlier
 // views share the list, and never look past their own length.
+//
+// A cluster keeps none, as it would have to wait for every node. There, a node
+// deletes what [View.LastIncarnation] covers and is not live.
 func (t *transaction) bury(topic *Topic, first int) {
 	for partition := first; partition < len(topic.Partitions); partition++ {
-		t.next.Dead = append(t.next.Dead, Tombstone(topic.Key(uint32(partition))))
+		if placement := topic.Partitions[partition].Placement; placement != nil {
+			t.outcome.Buried = cmp.Or(t.outcome.Buried, &Quorums{})
+			t.outcome.Buried.add(placement.quorum())
+		} else {
+			t.next.Dead = append(t.next.Dead, Tombstone(topic.Key(uint32(partition))))
+		}
 	}
 	t.next.LayoutOp = t.outcome.Op
 }
@@ -199,6 +213,9 @@ func (target *Target) purge(t *transaction) wire.Status {
 		purged.Partitions, purged.EarlierCounts = slices.Clone(topic.Partitions), nil
 		for i := range purged.Partitions {
 			purged.Partitions[i].Incarnation = incarnation
+			if old := purged.Partitions[i].Placement; old != nil {
+				purged.Partitions[i].Placement = &Placement{Replicas: old.Replicas, Created: t.outcome.Op}
+			}
 		}
 		t.putTopic(&purged)
 	}

@@ -17,10 +17,16 @@ type View struct {
 	GroupCount     int         `json:"group_count"`
 	// LastIncarnation is the highest that was ever given.
 	LastIncarnation uint64 `json:"last_incarnation"`
-	// LayoutOp is the last command that changed partitions or tombstones.
+	// LayoutOp is the last command that changed partitions, tombstones or members.
 	LayoutOp uint64 `json:"layout_op"`
 	// ClusterID is empty until something has needed it.
 	ClusterID string `json:"cluster_id,omitempty"`
+	// Roster is nil on a single node, and until a cluster has been founded. It
+	// is replaced whenever the placement of an existing partition is.
+	Roster *Roster `json:"roster,omitempty"`
+
+	// self names this node of a cluster.
+	self string
 }
 
 // Stream is a named set of topics.
@@ -51,6 +57,8 @@ type Topic struct {
 type Partition struct {
 	Incarnation uint64 `json:"incarnation"`
 	CreatedAt   uint64 `json:"created_at"`
+	// Placement is nil on a single node.
+	Placement *Placement `json:"placement,omitempty"`
 }
 
 // Tombstone names the data of a partition that was deleted or purged.
@@ -94,6 +102,11 @@ func (v *View) Find(target Target) (*Stream, *Topic, wire.Status) {
 		return nil, nil, wire.StatusTopicNotFound
 	}
 	return stream, topic, wire.StatusOK
+}
+
+// PathOf returns one of the view's topics as STREAM/TOPIC.
+func (v *View) PathOf(topic *Topic) string {
+	return v.Streams.ByID(topic.Stream).Name + "/" + topic.Name
 }
 
 // Topics yields every topic, in order of stream and topic id.

@@ -42,6 +42,8 @@ type Client struct {
 	loaded, cold chan struct{}
 	coldReads    atomic.Int32
 
+	lanes lanes
+
 	mu sync.Mutex
 	// cancellable holds the long polls and fetches in flight, by request number.
 	cancellable map[uint64]*Request

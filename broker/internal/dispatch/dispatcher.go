@@ -66,8 +66,19 @@ type Dispatcher struct {
 // ErrTooManyClients means that a connection has to be turned away.
 var ErrTooManyClients = errors.New("too many connections for the limit on open files")
 
+// Retired says why a node that has left its cluster serves nobody, and is nil on any other.
+func (d *Dispatcher) Retired() error {
+	if d.Store.Cluster == nil {
+		return nil
+	}
+	return d.Store.Cluster.Retired()
+}
+
 // Connect admits a client, who must be closed.
 func (d *Dispatcher) Connect(origin Origin) (*Client, error) {
+	if why := d.Retired(); why != nil {
+		return nil, why
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.clients) >= d.MaxClients {

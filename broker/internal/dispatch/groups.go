@@ -96,7 +96,7 @@ func leaveGroup(r *Request, ref *wire.GroupRef) error {
 // settleGroup moves the partitions that wait for no commit, before the reply.
 func settleGroup(r *Request, ref *wire.GroupRef, changed catalog.Outcome) error {
 	if !changed.Repeat {
-		r.client.Groups.Settle(r.caller, r.topic.GroupTarget(r.topic.Group(ref.Group)))
+		r.client.Groups.SettleEverywhere(r.caller, r.topic.GroupTarget(r.topic.Group(ref.Group)))
 	}
 	return nil
 }
@@ -142,6 +142,9 @@ func resetGroup(r *Request, reset *wire.ResetGroup) error {
 // They may not leave either, and would keep partitions for as long as they ping.
 // Call it about once a second; what fails is tried again then.
 func ExpelUnauthorized(caller *store.Caller) {
+	if !caller.LeadsCatalog() {
+		return
+	}
 	for topic, group := range caller.Catalog.View().Groups() {
 		for _, member := range group.Members {
 			if session := caller.Catalog.Session(member.Session); session != nil && !holds(session, wire.PollMessages, topic.Target) {

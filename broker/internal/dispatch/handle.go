@@ -125,13 +125,20 @@ func (r *Request) serve() error {
 	}
 
 	r.mayYield = r.dialect != wire.V011 || command.kind == partitionWrite
+	if r.caller.Cluster != nil {
+		return r.serveInCluster(&command, body)
+	}
 	err := r.admit(&command, body)
 	if err == nil {
 		err = command.run(r, body)
 	}
+	return r.finish(&command, body, err)
+}
+
+func (r *Request) finish(command *command, body wire.Body, err error) error {
 	switch {
 	case command.kind == catalogWrite:
-		return r.settle(&command, body, err)
+		return r.settle(command, body, err)
 	case err != nil && command.onFailure != nil:
 		return command.onFailure(r, body, err)
 	}
@@ -158,7 +165,7 @@ func (r *Request) checkHeader(kind kind) error {
 		if err := r.checkStamp(); err != nil {
 			return err
 		}
-	case h.Fence.MetadataOp > r.caller.Catalog.Position():
+	case h.Fence.MetadataOp > r.caller.Catalog.Position() && !r.awaitWatermark():
 		return wire.StatusNotAccepted
 	}
 	switch {

@@ -102,7 +102,7 @@ func bind(r *Request) error {
 	if r.dialect == wire.V011 {
 		return wire.StatusInvalidCommand
 	}
-	session, err := sessions.Bind(r.caller.Catalog, &body)
+	session, err := sessions.Bind(r.life, r.caller.Store, &body)
 	if err != nil {
 		return err
 	}

@@ -74,6 +74,8 @@ var rightsTable = []rightsRow{
 	{wire.CommandListClients, 0, nil, readServers},
 	{wire.CommandStats, 0, nil, readServers},
 	{wire.CommandStatus, 0, nil, readServers},
+	{wire.CommandChangeCluster, 0, &wire.ClusterChange{Remove: "a"}, runServers},
+	{wire.CommandClusterStatus, 0, nil, readServers},
 	{wire.CommandReload, 0, nil, runServers},
 	{wire.CommandSnapshot, wire.V011, &wire.Snapshot{Compression: 1}, readServers},
 	{wire.CommandSnapshot, wire.V012, &wire.Snapshot{Compression: 1}, runServers},

@@ -72,6 +72,8 @@ func fetch(r *Request, body *wire.Fetch) error {
 	var fetched wire.Fetched
 	for i := range r.sources {
 		switch s := &r.sources[i]; {
+		case r.forwarded && isAny(s.err, wire.StatusNotPrimary):
+			fetched.Sections = append(fetched.Sections, wire.FetchSection{Partition: s.Partition, Status: wire.StatusNotAccepted})
 		case s.err != nil:
 			fetched.Sections = append(fetched.Sections, wire.FetchSection{Partition: s.Partition, Status: r.statusOf(s.err)})
 		case s.batches.Count > 0 || s.Strategy.Kind == wire.FromNext:

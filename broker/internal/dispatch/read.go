@@ -195,6 +195,9 @@ func (r *Request) explain(s *source, err error) error {
 	case errors.Is(err, core.ErrGone) || errors.Is(err, core.ErrNoDescriptor) || errors.Is(err, tiering.ErrUnavailable) || r.wasTrimmed(s):
 		return wire.StatusNotAccepted
 	}
+	if damage, is := errors.AsType[*core.Damage](err); is && r.mend(s.plan.Key, damage) {
+		return wire.StatusNotAccepted
+	}
 	r.client.Logger.Error("cannot serve stored messages", "stream", r.stream.Name, "topic", r.topic.Name, "error", err)
 	return wire.StatusCannotRead
 }

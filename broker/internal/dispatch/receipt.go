@@ -55,7 +55,8 @@ func (r *Request) settle(command *command, body wire.Body, err error) error {
 	if err = outcome.Err(); err == nil && command.finish != nil {
 		err = command.finish(r, body, outcome)
 	}
-	if outcome.Recorded {
+	// "Unknown" is not final: a repeat finishes the work.
+	if outcome.Recorded && !errors.Is(err, wire.StatusOutcomeUnknown) {
 		r.commitAt(outcome.Op)
 	}
 	return err

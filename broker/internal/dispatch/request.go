@@ -37,7 +37,10 @@ type Request struct {
 type handling struct {
 	dialect  wire.Dialect
 	mayYield bool
-	session  *catalog.Session
+	// forwarded says that its outcome is that of its partition's leader, and
+	// mayCancel that it was made cancellable before its handler ran.
+	forwarded, mayCancel bool
+	session              *catalog.Session
 	// needs is the right that was checked, and view is where stream and topic,
 	// if the request names them, were found.
 	needs  wire.Rights

@@ -2,11 +2,17 @@ package dispatch
 
 import (
 	"net/netip"
+	"slices"
 
+	"github.com/galgo-mq/galgo/broker/internal/catalog"
+	"github.com/galgo-mq/galgo/core"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
 func clusterMetadata(r *Request) error {
+	if node := r.caller.Cluster; node != nil {
+		return r.respond(new(node.Metadata(r.client.origin.Instance)))
+	}
 	return r.respond(&wire.Cluster{Name: "single-node", Nodes: []wire.Node{r.thisNode()}})
 }
 
@@ -37,10 +43,25 @@ func route(r *Request, body *wire.PartitionRef) error {
 	if !r.topic.Has(body.Partition) {
 		return wire.StatusPartitionNotFound
 	}
-	return r.respond(&wire.Route{
-		Incarnation: r.topic.Key(body.Partition).Incarnation, MetadataOp: position,
-		Partitions: uint32(len(r.topic.Partitions)), Primary: thisReplica,
-	})
+	key := r.topic.Key(body.Partition)
+	found := wire.Route{Incarnation: key.Incarnation, MetadataOp: position, Partitions: uint32(len(r.topic.Partitions)), Primary: thisReplica}
+	if r.caller.Cluster != nil {
+		leader, term, err := r.leaderOf(key)
+		if err != nil {
+			return err
+		}
+		found.Primary, found.View = leader.Replica, uint32(term)
+	}
+	return r.respond(&found)
+}
+
+// leaderOf waits through a short election.
+func (r *Request) leaderOf(key core.Key) (leader *catalog.Node, term uint64, err error) {
+	led, err := r.caller.Cluster.AwaitLeader(r.life, key, r.yield)
+	if leader = r.caller.Catalog.View().Roster.Node(led.Leader); err != nil || leader == nil {
+		return nil, 0, wire.StatusNotAccepted
+	}
+	return leader, led.Term, nil
 }
 
 func pollRoute(r *Request, body *wire.Poll) error {
@@ -55,17 +76,28 @@ func pollRoute(r *Request, body *wire.Poll) error {
 	if err != nil {
 		return err
 	}
-	return r.refer()
+	return r.refer(body.Partition)
 }
 
 func offsetRoute(r *Request, body *wire.OffsetRef) error {
 	if _, err := r.prepareOffsetWrite(body); err != nil {
 		return err
 	}
-	return r.refer()
+	return r.refer(body.Partition)
 }
 
-func (r *Request) refer() error {
+// refer names the partition's leader, to save a hop, or else this node, which forwards.
+func (r *Request) refer(partition uint32) error {
 	ticket := wire.Ticket{Client: r.member().Client, Session: r.member().Number, Watermark: r.caller.Catalog.Position()}
-	return r.respond(&wire.Referral{Ticket: ticket, Node: r.thisNode()})
+	referral := wire.Referral{Ticket: ticket, Node: r.thisNode()}
+	if node := r.caller.Cluster; node != nil {
+		leader := node.Locate(r.topic.Key(partition), r.yield).Leader
+		nodes := node.Metadata(r.client.origin.Instance).Nodes
+		for _, name := range []string{node.Name, leader} {
+			if i := slices.IndexFunc(nodes, func(n wire.Node) bool { return n.Name == name && n.Health == wire.NodeHealthy }); i >= 0 {
+				referral.Node = nodes[i]
+			}
+		}
+	}
+	return r.respond(&referral)
 }

@@ -44,7 +44,12 @@ func (r *Request) send(body *wire.Send, identity core.Identity) error {
 
 	a := &r.append
 	a.Identity, a.Sync, a.Batch = identity, r.client.Policy.SyncsSends(r.topic.Options), batch
-	if err := r.appendOnce(key, earlier); identity.HasKey && isAny(err, wire.StatusInvalidCommand) {
+	if r.caller.Cluster != nil && (!r.client.routesItself() || identity.HasKey || body.Partitioning.Kind != wire.PartitionByID) {
+		err = r.appendAtLeader(key, earlier)
+	} else {
+		err = r.appendOnce(key, earlier)
+	}
+	if identity.HasKey && isAny(err, wire.StatusInvalidCommand) {
 		return wire.StatusKeyReused
 	} else if err != nil {
 		return err

@@ -23,8 +23,8 @@ func listStreams(r *Request) error {
 func (r *Request) describeStream(stream *catalog.Stream) wire.StreamDetails {
 	details := wire.StreamDetails{Stream: wire.Stream{ID: stream.ID, CreatedAt: stream.CreatedAt, TopicCount: uint32(stream.Topics.Len()), Name: stream.Name}}
 	details.Options, details.Derived = r.client.Policy.Report(wire.ScopeStream, nil, r.dialect)
-	for topic := range stream.Topics.All() {
-		described := r.measureTopic(topic).Topic
+	for measured := range r.measureTopics(stream.Topics.All()) {
+		described := measured.Topic
 		details.Topics = append(details.Topics, described)
 		details.Bytes += described.Bytes
 		details.Messages += described.Messages
@@ -53,7 +53,4 @@ func purge[B any](r *Request, _ *B) error  { return r.commit(catalog.Command{Pur
 func remove[B any](r *Request, _ *B) error { return r.commit(catalog.Command{Delete: new(r.target())}) }
 
 // fence holds the reply back until the old partitions can acknowledge nothing more.
-func fence[B any](r *Request, _ *B, _ catalog.Outcome) error {
-	r.caller.Fence()
-	return nil
-}
+func fence[B any](r *Request, _ *B, after catalog.Outcome) error { return r.caller.Fence(after) }

@@ -36,8 +36,7 @@ func stats(r *Request) error {
 		Streams: uint32(r.view.Streams.Len()), Partitions: uint32(r.view.PartitionCount), Groups: uint32(r.view.GroupCount),
 		Clients: uint32(len(r.client.listedClients())),
 	}
-	for topic := range r.view.Topics() {
-		measured := r.measureTopic(topic)
+	for measured := range r.measureTopics(r.view.Topics()) {
 		stats.Topics++
 		stats.Messages += measured.Messages
 		stats.MessageBytes += measured.Bytes

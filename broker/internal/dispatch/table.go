@@ -20,6 +20,8 @@ func init() {
 		wire.CommandAttach:           {needs: anyLogin, handler: ask(attach), only: wire.V011},
 
 		wire.CommandClusterMetadata: {needs: anyLogin, handler: bare(clusterMetadata)},
+		wire.CommandClusterStatus:   {needs: wire.ReadServers, handler: bare(clusterStatus)},
+		wire.CommandChangeCluster:   {needs: wire.ManageServers, handler: ask(changeCluster)},
 		wire.CommandDescribeOptions: {needs: anyLogin, handler: ask(describeOptions)},
 		wire.CommandGetMe:           {needs: anyLogin, handler: bare(getMe)},
 		wire.CommandGetClient:       {needs: wire.ReadServers, handler: ask(getClient)},

@@ -3,9 +3,11 @@ package dispatch
 import (
 	"cmp"
 	"errors"
+	"iter"
 	"slices"
 
 	"github.com/galgo-mq/galgo/broker/internal/catalog"
+	"github.com/galgo-mq/galgo/broker/internal/cluster"
 	"github.com/galgo-mq/galgo/broker/internal/options"
 	"github.com/galgo-mq/galgo/core"
 	"github.com/galgo-mq/galgo/sdk/wire"
@@ -18,8 +20,7 @@ const maxPartitionsAtOnce = 1000
 const thisReplica = 0
 
 func getTopic(r *Request, _ *wire.TopicRef) error {
-	details := r.measureTopic(r.topic)
-	return r.respond(&details)
+	return r.respond(&slices.Collect(r.measureTopics(slices.Values([]*catalog.Topic{r.topic})))[0])
 }
 
 func listTopics(r *Request, _ *wire.Identifier) error {
@@ -36,6 +37,9 @@ func (r *Request) describeTopic(topic *catalog.Topic, position uint64) wire.Topi
 	details.Options, details.Derived = r.client.Policy.Report(wire.ScopeTopic, topic.Options, r.dialect)
 	replicas := []uint8{thisReplica}
 	for id, partition := range topic.Partitions {
+		if placed := partition.Placement; placed != nil {
+			replicas = replicaIDs(r.view.Roster, placed.Holders())
+		}
 		details.Partitions[id] = wire.Partition{
 			ID: uint32(id), CreatedAt: partition.CreatedAt, Members: replicas, InSync: replicas,
 			Fence: wire.Fence{Incarnation: partition.Incarnation, MetadataOp: position},
@@ -44,23 +48,51 @@ func (r *Request) describeTopic(topic *catalog.Topic, position uint64) wire.Topi
 	return details
 }
 
-// measureTopic counts a partition that is not open, or cannot be, as empty.
-func (r *Request) measureTopic(topic *catalog.Topic) wire.TopicDetails {
+// replicaIDs leaves out the nodes that are no longer members.
+func replicaIDs(roster *catalog.Roster, names []string) []uint8 {
+	ids := make([]uint8, 0, len(names))
+	for _, name := range names {
+		if node := roster.Node(name); node != nil {
+			ids = append(ids, node.Replica)
+		}
+	}
+	slices.Sort(ids)
+	return ids
+}
+
+// measureTopics surveys them all at once, since that may involve other nodes.
+func (r *Request) measureTopics(topics iter.Seq[*catalog.Topic]) iter.Seq[wire.TopicDetails] {
+	var keys []core.Key
+	for topic := range topics {
+		for id := range uint32(len(topic.Partitions)) {
+			keys = append(keys, topic.Key(id))
+		}
+	}
+	return func(yield func(wire.TopicDetails) bool) {
+		reports := r.caller.Survey(keys)
+		for topic := range topics {
+			if !yield(r.measureTopic(topic, reports)) {
+				return
+			}
+			reports = reports[len(topic.Partitions):]
+		}
+	}
+}
+
+// measureTopic takes the reports of the topic's partitions first.
+func (r *Request) measureTopic(topic *catalog.Topic, reports []cluster.Report) wire.TopicDetails {
 	details := r.describeTopic(topic, r.caller.Catalog.Position())
 	var local, remote uint64
 	for i := range details.Partitions {
-		partition := &details.Partitions[i]
-		plan, err := r.caller.Glance(topic.Key(partition.ID))
-		if partition.Segments = 1; err != nil {
-			continue
+		partition, report := &details.Partitions[i], &reports[i]
+		partition.Segments, partition.Bytes = max(report.Segments, 1), report.Bytes
+		partition.Messages, partition.CurrentOffset = report.End-report.Start, max(report.End, 1)-1
+		if r.view.Roster != nil {
+			partition.InSync = replicaIDs(r.view.Roster, report.InSync)
 		}
-		segments, bytes := plan.View.Extent(plan.Start)
-		partition.Segments, partition.Bytes = uint32(max(segments, 1)), bytes
-		partition.Messages, partition.CurrentOffset = plan.End-plan.Start, currentOffset(plan)
 		details.Bytes += partition.Bytes
 		details.Messages += partition.Messages
-		_, onDisk := plan.View.LocalExtent(plan.Start)
-		local, remote = local+onDisk, remote+plan.View.RemoteBytes()
+		local, remote = local+report.Local, remote+report.Remote
 	}
 	if r.dialect != wire.V011 && (remote > 0 || r.client.Tiers.Enabled()) {
 		details.Derived = append(details.Derived, options.Whereabouts(local, remote)...)
@@ -86,11 +118,18 @@ func createTopic(r *Request, body *wire.CreateTopic) error {
 // gets the same reply whatever has become of the topic.
 func showCreatedTopic(r *Request, body *wire.CreateTopic, created catalog.Outcome) error {
 	values, _ := r.client.Policy.Create(wire.ScopeTopic, body.Options) // they passed the first time
-	details := r.describeTopic(&catalog.Topic{
+	topic := &catalog.Topic{
 		Target: catalog.Target{Topic: uint32(created.ID)}, Name: body.Name, CreatedAt: created.Time, Options: values,
 		Partitions: slices.Repeat([]catalog.Partition{{Incarnation: created.Incarnation, CreatedAt: created.Time}}, int(body.Partitions)),
-	}, created.Op)
-	return r.respond(&details)
+	}
+	// Only where the partitions are is taken from the catalog, while it has them.
+	if r.view = r.caller.Catalog.View(); r.view.Roster != nil && r.stream != nil {
+		for id := range topic.Partitions {
+			key := core.Key{Stream: r.stream.ID, Topic: topic.Topic, Partition: uint32(id), Incarnation: created.Incarnation}
+			topic.Partitions[id].Placement = r.view.PlacementOf(key)
+		}
+	}
+	return r.respond(new(r.describeTopic(topic, created.Op)))
 }
 
 // updateTopic has 0.11's rules in either dialect, for modules that serve that generation's clients.
@@ -137,13 +176,14 @@ func (r *Request) resize(count uint32, sign int) error {
 	return r.commit(catalog.Command{Resize: &catalog.Resize{Target: r.target(), By: sign * int(count)}})
 }
 
-func settleResize(r *Request, _ *wire.Resize, _ catalog.Outcome) error {
-	if r.caller.Fence(); r.topic != nil {
+func settleResize(r *Request, _ *wire.Resize, resized catalog.Outcome) error {
+	err := r.caller.Fence(resized)
+	if r.topic != nil {
 		for _, group := range r.topic.Groups {
-			r.client.Groups.Settle(r.caller, r.topic.GroupTarget(group))
+			r.client.Groups.SettleEverywhere(r.caller, r.topic.GroupTarget(group))
 		}
 	}
-	return nil
+	return err
 }
 
 func deleteSegments(r *Request, body *wire.DeleteSegments) error {

@@ -11,6 +11,9 @@ import (
 // allowCancel comes before the request first yields, so a cancel that follows
 // it on the connection always finds it.
 func (r *Request) allowCancel() error {
+	if r.mayCancel {
+		return nil
+	}
 	c := r.client
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -25,6 +28,9 @@ func (r *Request) allowCancel() error {
 }
 
 func (r *Request) disallowCancel() {
+	if r.mayCancel {
+		return
+	}
 	r.client.mu.Lock()
 	defer r.client.mu.Unlock()
 	delete(r.client.cancellable, r.Header.Request)

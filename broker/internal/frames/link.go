@@ -105,6 +105,9 @@ func (l *Link) abort(cause error) {
 }
 
 func (l *Link) sweep(budgetIsShort bool) {
+	if why := l.client.Retired(); why != nil {
+		l.abort(why)
+	}
 	if l.client.LoggedIn() {
 		l.welcomeAt.Store(l.server.now.Load())
 	}

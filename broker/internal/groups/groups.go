@@ -7,11 +7,13 @@
 package groups
 
 import (
+	"errors"
 	"math"
 	"sync"
 	"time"
 
 	"github.com/galgo-mq/galgo/broker/internal/catalog"
+	"github.com/galgo-mq/galgo/broker/internal/cluster"
 	"github.com/galgo-mq/galgo/broker/internal/metrics"
 	"github.com/galgo-mq/galgo/broker/internal/options"
 	"github.com/galgo-mq/galgo/broker/internal/store"
@@ -35,6 +37,8 @@ const Unfenced = math.MaxUint64
 type Coordinator struct {
 	policy  *options.Policy
 	metrics *metrics.Registry
+	// cluster is nil on a single node.
+	cluster *cluster.Node
 	// startedAt is the catalog's position when this memory began.
 	startedAt uint64
 
@@ -62,6 +66,9 @@ type tenure struct {
 	// The last read was by session, under generation, and served the messages of
 	// incarnation below next.
 	session, generation, incarnation, next uint64
+	// term is this node's as the partition's leader then, and claimedIn that in
+	// which it made the claim of generation claimed.
+	term, claimed, claimedIn uint64
 
 	// A handover was first seen at begunAt, and first shown to the owner at
 	// toldAt. It is released once the owner has had its chance to commit.
@@ -113,9 +120,10 @@ func (c *Coordinator) MayCommit(m *Member) (uint64, error) {
 	if owns && m.Generation == 0 {
 		// A client that names no generation commits what it read last, which may
 		// be from before a reset or a purge.
+		term, _ := c.leads(m.Topic.Key(m.Partition))
 		c.mu.Lock()
 		last := c.tenures[m.seat()]
-		owns = last == nil || last.session != m.Session ||
+		owns = last == nil || last.term != term || last.session != m.Session ||
 			last.generation == owner.Generation && last.incarnation == m.Topic.Key(m.Partition).Incarnation
 		c.mu.Unlock()
 	}
@@ -129,6 +137,7 @@ func (c *Coordinator) MayCommit(m *Member) (uint64, error) {
 // messages below next. It fails if a handover has begun meanwhile, which might
 // not have waited for them.
 func (c *Coordinator) Serving(known *catalog.Catalog, m *Member, next uint64) error {
+	term, _ := c.leads(m.Topic.Key(m.Partition))
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	now := *m
@@ -140,19 +149,32 @@ func (c *Coordinator) Serving(known *catalog.Catalog, m *Member, next uint64) er
 		return err
 	}
 	t, incarnation := c.tenureOf(m.seat()), m.Topic.Key(m.Partition).Incarnation
-	if t.generation != m.Generation || t.incarnation < incarnation {
-		t.next = 0
+	if t.generation != m.Generation || t.incarnation < incarnation || t.term != term {
+		t.next, t.term = 0, term
 	}
 	t.session, t.generation, t.incarnation, t.next = m.Session, m.Generation, max(t.incarnation, incarnation), max(t.next, next)
 	return nil
 }
 
 // Claim commits an owner's generation to its partition, which from then on
-// refuses the commits of earlier owners.
+// refuses the commits of earlier owners. It comes before the owner's first read.
 func (c *Coordinator) Claim(caller *store.Caller, topic *catalog.Topic, partition, group uint32, generation uint64) error {
-	claim := core.Claim{Group: group, Generation: generation}
+	claim := c.claimOf(topic, partition, group, generation)
+	term, _ := c.leads(claim.Key)
+	if err := caller.Do(claim, &claim.Call); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	t := c.tenureOf(seat{catalog.GroupTarget{Target: topic.Target, Group: group}, partition})
+	t.claimed, t.claimedIn = generation, term
+	return nil
+}
+
+func (c *Coordinator) claimOf(topic *catalog.Topic, partition, group uint32, generation uint64) *core.Claim {
+	claim := &core.Claim{Group: group, Generation: generation}
 	claim.Key, claim.Sync = topic.Key(partition), c.policy.SyncsOffsets(topic.Options)
-	return caller.Do(&claim, &claim.Call)
+	return claim
 }
 
 // Forget drops the offsets of a deleted group. A group's id is never used
@@ -162,15 +184,18 @@ func Forget(caller *store.Caller, topic *catalog.Topic, group uint32) {
 		write := core.Write{Call: core.Call{Key: topic.Key(partition)}}
 		own := core.Claim{Write: write, Group: group}
 		external := core.StoreOffset{Write: write, Consumer: ExternalConsumer(group), Generation: Unfenced}
-		_ = caller.Do(&own, &own.Call)
-		_ = caller.Do(&external, &external.Call)
+		// Each wait for a partition that has no leader would hold up the reply.
+		if errors.Is(caller.WriteAtLeader(&own, &own.Write), wire.StatusNotAccepted) && caller.Cluster != nil {
+			return
+		}
+		_ = caller.WriteAtLeader(&external, &external.Write)
 	}
 }
 
 // Tend ends the handovers and resets that are due. Call it about once a second.
 func (c *Coordinator) Tend(caller *store.Caller) {
 	for topic, group := range caller.Catalog.View().Groups() {
-		if group.Reset != nil {
+		if group.Reset != nil && caller.LeadsCatalog() {
 			c.resetting.Lock()
 			_ = c.finishReset(caller, topic.GroupTarget(group), group.Reset.Op) // or else next time
 			c.resetting.Unlock()

@@ -34,6 +34,14 @@ const (
 // commit may never reach what it was served. It commits when a sync omits the
 // partition; a later sync therefore releases the partition.
 func (c *Coordinator) Assignment(caller *store.Caller, topic *catalog.Topic, group *catalog.Group, member *catalog.Session) wire.Assignment {
+	assignment := c.assignment(caller, topic, group, member)
+	if member.Bindable() {
+		c.tellOthers(caller, group, nudge{topic.GroupTarget(group), member.Number})
+	}
+	return assignment
+}
+
+func (c *Coordinator) assignment(caller *store.Caller, topic *catalog.Topic, group *catalog.Group, member *catalog.Session) wire.Assignment {
 	assignment, target := wire.Assignment{Generation: group.Generation}, topic.GroupTarget(group)
 	now, releasing := time.Now(), false
 	c.mu.Lock()
@@ -79,9 +87,18 @@ func (c *Coordinator) endHandover(at seat) {
 // Settle ends those of a group's handovers that have nothing to wait for. What
 // it cannot do now, Tend does later.
 func (c *Coordinator) Settle(caller *store.Caller, target catalog.GroupTarget) {
+	// Each node of a cluster may overtake it once.
+	for range catalog.MaxNodes {
+		if overtaken := c.settle(caller, target); !overtaken {
+			return
+		}
+	}
+}
+
+func (c *Coordinator) settle(caller *store.Caller, target catalog.GroupTarget) (overtaken bool) {
 	topic, group, status := caller.Catalog.View().FindGroup(target)
 	if status != wire.StatusOK {
-		return
+		return false
 	}
 	over := catalog.HandOver{GroupTarget: target, Generation: group.Generation}
 	var endings []ending
@@ -91,13 +108,15 @@ func (c *Coordinator) Settle(caller *store.Caller, target catalog.GroupTarget) {
 		}
 	}
 	if len(endings) == 0 {
-		return
+		return false
 	}
-	if outcome, err := caller.Commit(&catalog.Command{HandOver: &over}); err == nil && outcome.Status == wire.StatusOK {
+	outcome, err := caller.Commit(&catalog.Command{HandOver: &over})
+	if err == nil && outcome.Status == wire.StatusOK {
 		for _, why := range endings {
 			c.metrics.Handovers.WithLabelValues(string(why)).Inc()
 		}
 	}
+	return outcome.Status == wire.StatusNotAccepted
 }
 
 func (c *Coordinator) endingOf(caller *store.Caller, topic *catalog.Topic, group *catalog.Group, partition uint32) ending {
@@ -111,7 +130,10 @@ func (c *Coordinator) endingOf(caller *store.Caller, topic *catalog.Topic, group
 	t := *c.handover(at, owner, time.Now())
 	c.mu.Unlock()
 
+	term, leads := c.leads(key)
 	switch {
+	case !leads:
+		return notOver
 	case group.Resetting(partition):
 		return notOver // the reset's end gives it to the heir
 	case time.Since(t.begunAt) >= HandoverTimeout:
@@ -120,15 +142,16 @@ func (c *Coordinator) endingOf(caller *store.Caller, topic *catalog.Topic, group
 		return bySync
 	}
 	var served uint64
-	if t.generation == owner.Generation && t.incarnation == key.Incarnation {
+	if t.generation == owner.Generation && t.incarnation == key.Incarnation && t.term == term {
 		served = t.next
 	}
-	if served == 0 && owner.Generation > c.startedAt {
+	if served == 0 && c.cluster == nil && owner.Generation > c.startedAt {
 		return byCommit
 	}
 	plan, err := caller.Plan(key, Consumer(group.ID))
-	if served == 0 {
-		served = plan.End // an earlier run may have served it anything
+	// An owner that has not claimed has never read, and one that claimed here has read only here.
+	if unread := plan.Generation < owner.Generation || t.claimed == owner.Generation && t.claimedIn == term; served == 0 && !unread {
+		served = plan.End // an earlier run or leader may have served it anything
 	}
 	if err != nil || plan.Stored.Next() < served {
 		return notOver

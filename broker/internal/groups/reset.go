@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/galgo-mq/galgo/broker/internal/catalog"
+	"github.com/galgo-mq/galgo/broker/internal/cluster"
 	"github.com/galgo-mq/galgo/broker/internal/store"
 	"github.com/galgo-mq/galgo/core"
 	"github.com/galgo-mq/galgo/sdk/wire"
@@ -15,19 +16,19 @@ import (
 func Lag(caller *store.Caller, topic *catalog.Topic, group *catalog.Group) (wire.GroupLag, error) {
 	lag := wire.GroupLag{Partitions: make([]wire.PartitionLag, len(topic.Partitions))}
 	for partition := range uint32(len(topic.Partitions)) {
-		plan, err := caller.Plan(topic.Key(partition), Consumer(group.ID))
+		place, err := caller.Place(&cluster.Question{Key: topic.Key(partition), Consumer: Consumer(group.ID)}, nil)
 		if err != nil {
 			return lag, retriable(err)
 		}
-		lag.Partitions[partition] = lagAt(group, plan, plan.Stored.Next())
+		lag.Partitions[partition] = lagAt(group, partition, place, place.Stored.Next())
 	}
 	return lag, nil
 }
 
-func lagAt(group *catalog.Group, plan *core.Plan, next uint64) wire.PartitionLag {
+func lagAt(group *catalog.Group, partition uint32, place cluster.Place, next uint64) wire.PartitionLag {
 	lag := wire.PartitionLag{
-		Partition: plan.Key.Partition, Start: plan.Start, End: plan.End, Next: next,
-		Lag: plan.End - min(max(next, plan.Start), plan.End),
+		Partition: partition, Start: place.Start, End: place.End, Next: next,
+		Lag: place.End - min(max(next, place.Start), place.End),
 	}
 	if member, owned := group.Member(group.Owner(lag.Partition).Session); owned {
 		lag.Member = &member.ID
@@ -43,12 +44,9 @@ func retriable(err error) error {
 	return err
 }
 
-// TimeFinder returns the first offset whose message is not older than a time.
-type TimeFinder func(plan *core.Plan, notBefore uint64) (uint64, error)
-
 // Reset moves a group's offsets and fences its members. It returns the new
 // place of each partition that it moved.
-func (c *Coordinator) Reset(caller *store.Caller, topic *catalog.Topic, group *catalog.Group, reset *wire.ResetGroup, offsetAt TimeFinder) (wire.GroupLag, error) {
+func (c *Coordinator) Reset(caller *store.Caller, topic *catalog.Topic, group *catalog.Group, reset *wire.ResetGroup, offsetAt cluster.TimeFinder) (wire.GroupLag, error) {
 	partitions := slices.Compact(slices.Sorted(slices.Values(reset.Partitions)))
 	if len(partitions) == 0 {
 		for partition := range uint32(len(topic.Partitions)) {
@@ -60,16 +58,20 @@ func (c *Coordinator) Reset(caller *store.Caller, topic *catalog.Topic, group *c
 		if !topic.Has(partition) {
 			return lag, wire.StatusPartitionNotFound
 		}
-		plan, err := caller.Plan(topic.Key(partition), Consumer(group.ID))
+		question := cluster.Question{Key: topic.Key(partition), Consumer: Consumer(group.ID)}
+		if reset.To == wire.ResetToTime {
+			question.Time = new(uint64(max(reset.Time.UnixMicro(), 0)))
+		}
+		place, err := caller.Place(&question, offsetAt)
 		if err != nil {
 			return lag, retriable(err)
 		}
-		next, err := locate(plan, reset, offsetAt)
+		next, err := locate(place, reset)
 		if err != nil {
 			return lag, err
 		}
-		lag.Partitions = append(lag.Partitions, lagAt(group, plan, next))
-		begin.Places = append(begin.Places, catalog.Place{Partition: partition, Incarnation: plan.Key.Incarnation, Next: next})
+		lag.Partitions = append(lag.Partitions, lagAt(group, partition, place, next))
+		begin.Places = append(begin.Places, catalog.Place{Partition: partition, Incarnation: question.Key.Incarnation, Next: next})
 	}
 	if reset.DryRun {
 		return lag, nil
@@ -86,16 +88,16 @@ func (c *Coordinator) Reset(caller *store.Caller, topic *catalog.Topic, group *c
 	return lag, err
 }
 
-func locate(plan *core.Plan, reset *wire.ResetGroup, offsetAt TimeFinder) (uint64, error) {
+func locate(place cluster.Place, reset *wire.ResetGroup) (uint64, error) {
 	switch {
 	case reset.To == wire.ResetToStart:
-		return plan.Start, nil
+		return place.Start, nil
 	case reset.To == wire.ResetToEnd:
-		return plan.End, nil
+		return place.End, nil
 	case reset.To == wire.ResetToOffset:
-		return min(max(reset.Offset, plan.Start), plan.End), nil
+		return min(max(reset.Offset, place.Start), place.End), nil
 	case reset.To == wire.ResetToTime && !reset.Time.IsZero():
-		return offsetAt(plan, uint64(max(reset.Time.UnixMicro(), 0)))
+		return place.AtTime, nil
 	}
 	return 0, wire.StatusInvalidCommand
 }
@@ -115,6 +117,8 @@ func (c *Coordinator) finishReset(caller *store.Caller, target catalog.GroupTarg
 		}
 		if err := c.move(caller, topic, group, place); errors.Is(err, wire.StatusTooManyOffsets) {
 			full = err
+		} else if errors.Is(err, wire.StatusPartitionNotOwned) && caller.Cluster != nil {
+			continue // another node has finished the reset, and a member has moved on
 		} else if err != nil {
 			return err
 		}
@@ -124,7 +128,8 @@ func (c *Coordinator) finishReset(caller *store.Caller, target catalog.GroupTarg
 }
 
 func (c *Coordinator) move(caller *store.Caller, topic *catalog.Topic, group *catalog.Group, place catalog.Place) error {
-	if err := c.Claim(caller, topic, place.Partition, group.ID, group.Reset.Op); err != nil {
+	claim := c.claimOf(topic, place.Partition, group.ID, group.Reset.Op)
+	if err := caller.WriteAtLeader(claim, &claim.Write); err != nil {
 		return err
 	}
 	move := core.StoreOffset{Consumer: Consumer(group.ID), Generation: group.Reset.Op, Unchecked: true}
@@ -132,7 +137,7 @@ func (c *Coordinator) move(caller *store.Caller, topic *catalog.Topic, group *ca
 	if place.Next > 0 {
 		move.To = core.Stored{Exists: true, Offset: place.Next - 1}
 	}
-	if err := caller.Do(&move, &move.Call); !errors.Is(err, wire.StatusOffsetNotFound) {
+	if err := caller.WriteAtLeader(&move, &move.Write); !errors.Is(err, wire.StatusOffsetNotFound) {
 		return err
 	}
 	return nil

@@ -40,7 +40,20 @@ func (f facade) Dir() (string, error) {
 	return dir, errors.Join(vfs.OS{}.SyncDir(filepath.Dir(dir)), vfs.OS{}.SyncDir(root))
 }
 
-func (facade) ListenAddress(configured string) string { return configured }
+// ListenAddress has no error to return. So for an instance that the roster lacks,
+// it gives an address that nothing can listen at, and Start says why.
+func (f facade) ListenAddress(configured string) string {
+	i := f.instance
+	if i.services.ListenAddress == nil || i.Config.Kind != module.KindTransport {
+		return configured
+	}
+	address, err := i.services.ListenAddress(i.Config)
+	if err != nil {
+		i.unlisted.Store(&err)
+		return "127.0.0.1:65536"
+	}
+	return address
+}
 
 func (f facade) Listening(scheme string, addr net.Addr) {
 	f.instance.mu.Lock()

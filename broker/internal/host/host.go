@@ -31,6 +31,8 @@ type Services struct {
 	Frames     *frames.Server
 	// NotReady names what keeps the node from serving.
 	NotReady func() []string
+	// ListenAddress, unless nil, says where a cluster's roster has a transport listen.
+	ListenAddress func(config.Module) (string, error)
 }
 
 // Instance is one configured module.
@@ -38,9 +40,11 @@ type Instance struct {
 	Module module.Module
 	Config config.Module
 
-	services     *Services
-	logger       hclog.Logger
-	state        state
+	services *Services
+	logger   hclog.Logger
+	state    state
+	// unlisted is set once it has asked for an address that the roster lacks.
+	unlisted     atomic.Pointer[error]
 	begun, ended atomic.Bool
 	// values and files are its settings, and the files that they name, as it started with them.
 	values module.Values
@@ -84,6 +88,9 @@ func (i *Instance) Start(ctx context.Context) error {
 		}
 	}
 	if err := i.Module.Start(ctx); err != nil {
+		if cause := i.unlisted.Load(); cause != nil {
+			err = *cause
+		}
 		return fmt.Errorf("%s: %w", i.Config.ID(), err)
 	}
 	i.values = valuesOf(i.Config)

@@ -23,6 +23,9 @@ func (i *Instance) identify(ctx context.Context, credential module.Credential) (
 	if err != nil {
 		return catalog.Login{}, err
 	}
+	if err := opened.CatchUp(ctx); err != nil {
+		return catalog.Login{}, err
+	}
 	return i.services.Dispatcher.Auths.Identify(ctx, opened.Catalog, credential)
 }
 

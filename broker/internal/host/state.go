@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/galgo-mq/galgo/broker/internal/catalog"
@@ -24,9 +23,6 @@ const (
 // state is an instance's [module.StateStore].
 type state struct {
 	instance *Instance
-
-	mu       sync.Mutex
-	watchers map[chan struct{}]struct{}
 }
 
 var errNotStarted = errors.New("a module has no state before its Start")
@@ -80,7 +76,6 @@ func (s *state) Commit(ctx context.Context, change module.Change) (uint64, error
 	case outcome.Status != wire.StatusOK:
 		return 0, outcome.Status
 	}
-	s.notify()
 	return outcome.Op, nil
 }
 
@@ -124,28 +119,9 @@ func (s *state) command(change module.Change, receipt *store.Receipt) (*catalog.
 }
 
 func (s *state) Watch(ctx context.Context) <-chan struct{} {
-	changed := make(chan struct{}, 1)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.watchers == nil {
-		s.watchers = map[chan struct{}]struct{}{}
+	opened, _ := s.store(ctx)
+	if opened == nil {
+		return nil
 	}
-	s.watchers[changed] = struct{}{}
-	context.AfterFunc(ctx, func() {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.watchers, changed)
-	})
-	return changed
-}
-
-func (s *state) notify() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for changed := range s.watchers {
-		select {
-		case changed <- struct{}{}:
-		default:
-		}
-	}
+	return opened.Catalog.WatchState(ctx, s.instance.Config.ID())
 }

@@ -31,6 +31,9 @@ func (v Values) Expiry() config.Expiry { return config.Expiry(v[messageExpiry].N
 // MaxSize returns a topic's max_topic_size.
 func (v Values) MaxSize() config.Size { return config.Size(v[maxTopicSize].Number) }
 
+// ReplicationFactor returns a topic's replication_factor.
+func (v Values) ReplicationFactor() int { return int(v[replicationFactor].Number) }
+
 // FixedPartitions says whether a topic's partition count may not change.
 func (v Values) FixedPartitions() bool { return v[resizePolicy].Text == "fixed" }
 
@@ -54,7 +57,27 @@ func (v Values) With(patch Values) Values {
 }
 
 // Policy is the operator's say in options. It is safe for concurrent use.
-type Policy struct{ topics atomic.Pointer[config.Topics] }
+type Policy struct {
+	// Nodes returns the size of the cluster, and is nil on a single node.
+	Nodes  func() int
+	topics atomic.Pointer[config.Topics]
+}
+
+func (p *Policy) nodes() uint64 {
+	if p.Nodes == nil {
+		return 1
+	}
+	return uint64(p.Nodes())
+}
+
+// defaultOf needs a spec that has one.
+func (p *Policy) defaultOf(s *spec) Value {
+	value := s.initial(p.Topics())
+	if s.key == replicationFactor {
+		value.Number = min(value.Number, p.nodes())
+	}
+	return value
+}
 
 // NewPolicy returns the policy of a `topics` block.
 func NewPolicy(topics config.Topics) *Policy {
@@ -94,10 +117,12 @@ func (p *Policy) Create(scope wire.Scope, given []wire.Option) (Values, error) {
 			return nil, err
 		}
 	}
-	defaults := p.Topics()
+	if values[replicationFactor].Number > p.nodes() {
+		return nil, wire.StatusInvalidReplicationFactor
+	}
 	for _, spec := range specs[scope] {
 		if _, set := values[spec.key]; !set && spec.initial != nil {
-			values[spec.key] = spec.initial(defaults)
+			values[spec.key] = p.defaultOf(&spec)
 		}
 	}
 	return values, checkSizes(values)
@@ -174,7 +199,7 @@ func (p *Policy) Report(scope wire.Scope, values Values, dialect wire.Dialect) (
 	for _, spec := range specs[scope] {
 		value, stored := values[spec.key]
 		if !stored && spec.initial != nil {
-			value = spec.initial(p.Topics())
+			value = p.defaultOf(&spec)
 		}
 		option := wire.Option{Key: spec.key, Value: spec.encode(p.inEffect(spec.key, value))}
 		switch {
@@ -203,7 +228,7 @@ func (p *Policy) Describe(scope wire.Scope, dialect wire.Dialect) wire.OptionSpe
 		}
 		one := wire.OptionSpec{Key: spec.key, Kind: spec.kind, Flags: spec.flags, Description: spec.description}
 		if spec.initial != nil {
-			one.Default = spec.encode(p.inEffect(spec.key, spec.initial(p.Topics()))).Bytes
+			one.Default = spec.encode(p.inEffect(spec.key, p.defaultOf(&spec))).Bytes
 		}
 		described = append(described, one)
 	}

@@ -7,19 +7,20 @@ import (
 
 // The keys that the code looks at.
 const (
-	name             = "name"
-	username         = "username"
-	status           = "status"
-	compression      = "compression_algorithm"
-	messageExpiry    = "message_expiry"
-	maxTopicSize     = "max_topic_size"
-	segmentSize      = "segment_size"
-	durability       = "durability"
-	offsetDurability = "consumer_offset_durability"
-	resizePolicy     = "partition_resize_policy"
-	tiering          = "tiering"
-	localBytes       = "local_bytes"
-	remoteBytes      = "remote_bytes"
+	name              = "name"
+	username          = "username"
+	status            = "status"
+	compression       = "compression_algorithm"
+	messageExpiry     = "message_expiry"
+	maxTopicSize      = "max_topic_size"
+	segmentSize       = "segment_size"
+	durability        = "durability"
+	offsetDurability  = "consumer_offset_durability"
+	replicationFactor = "replication_factor"
+	resizePolicy      = "partition_resize_policy"
+	tiering           = "tiering"
+	localBytes        = "local_bytes"
+	remoteBytes       = "remote_bytes"
 )
 
 const persisted, replicated = "persisted", "replicated"
@@ -116,9 +117,9 @@ var specs = map[wire.Scope][]spec{
 			description: "mutable, or fixed to refuse adding and removing partitions.",
 		},
 		{
-			key: "replication_factor", kind: wire.KindUint32, native: true, initial: always(Value{Number: 1}),
-			parse:       count(1, wire.StatusInvalidReplicationFactor),
-			description: "How many nodes hold each partition. A single node accepts only 1.",
+			key: replicationFactor, kind: wire.KindUint32, native: true, initial: always(Value{Number: 3}),
+			parse:       count(32, wire.StatusInvalidReplicationFactor),
+			description: "How many nodes hold each partition: at most as many as there are, and by default up to 3.",
 		},
 		{
 			key: tiering, kind: wire.KindBool, flags: changeable, native: true, initial: always(Value{Number: 1}), parse: parseBool,

@@ -56,7 +56,7 @@ func (k *Keeper) Sweep(ctx context.Context, caller *store.Caller) {
 			if ctx.Err() != nil {
 				return
 			}
-			if err != nil || plan.Start == plan.End || k.SparesRemote && len(plan.View.Remote()) > 0 {
+			if err != nil || !plan.Leading || plan.Start == plan.End || k.SparesRemote && len(plan.View.Remote()) > 0 {
 				continue
 			}
 			if trim := limit(topic, plan, byAge); trim.Roll || trim.Below > plan.Start {

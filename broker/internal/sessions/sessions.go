@@ -81,11 +81,15 @@ func (auths *Chain) Login(ctx context.Context, c *store.Caller, credential modul
 }
 
 func (auths *Chain) open(ctx context.Context, c *store.Caller, credential module.Credential, complete func(*catalog.Login)) (*catalog.Session, error) {
+	if err := c.CatchUp(ctx); err != nil {
+		return nil, err
+	}
 	for range maxLoginAttempts {
 		login, err := auths.Identify(ctx, c.Catalog, credential)
 		if err != nil {
 			return nil, err
 		}
+		login.Node = c.NodeName()
 		complete(&login)
 		outcome, err := c.Commit(&catalog.Command{Login: &login})
 		switch {
@@ -107,15 +111,26 @@ func hash(secret *wire.BindSecret) []byte {
 	return sum[:]
 }
 
-// Bind finds the session that a further connection asks for.
-func Bind(known *catalog.Catalog, bind *wire.Bind) (*catalog.Session, error) {
+// Bind finds the session that a further connection asks for. Only to refuse
+// does it need the catalog's leader.
+func Bind(ctx context.Context, opened *store.Store, bind *wire.Bind) (*catalog.Session, error) {
+	if session, err := findBound(opened.Catalog, bind); err == nil {
+		return session, nil
+	}
+	if err := opened.CatchUp(ctx); err != nil {
+		return nil, err
+	}
+	return findBound(opened.Catalog, bind)
+}
+
+func findBound(known *catalog.Catalog, bind *wire.Bind) (*catalog.Session, error) {
 	behind := max(bind.Watermark, bind.Session) > known.Position()
 	session := known.SessionOf(bind.Client)
 	switch {
 	case session == nil && bind.Session == 0:
 		return nil, wire.StatusNotAccepted // its login may be on its way
 	case session == nil, session.IsTicket, subtle.ConstantTimeCompare(session.SecretHash, hash(&bind.BindSecret)) == 0:
-		// A single node is never behind: a client that has seen more knew other data.
+		// The catalog has caught up, so a client that has seen more knew other data.
 		return nil, wire.StatusUnauthenticated
 	case behind:
 		return nil, wire.StatusNotAccepted

@@ -30,14 +30,19 @@ func (c *Caller) await() {
 	select {
 	case <-c.done:
 	default:
-		if c.BeforeWait != nil {
-			c.BeforeWait()
-		}
+		c.WillWait()
 		<-c.done
 	}
 }
 
-// Do runs a request, whose Call is given beside it. Any status but OK is the error.
+// WillWait calls BeforeWait, if there is one.
+func (c *Caller) WillWait() {
+	if c.BeforeWait != nil {
+		c.BeforeWait()
+	}
+}
+
+// Do runs a request on this node, whose Call is given beside it. Any status but OK is the error.
 func (c *Caller) Do(request core.Request, call *core.Call) error {
 	call.Done = c.signal
 	return c.submit(request, call)
@@ -45,10 +50,13 @@ func (c *Caller) Do(request core.Request, call *core.Call) error {
 
 func (c *Caller) submit(request core.Request, call *core.Call) error {
 	c.Kernel.Submit(request)
-	if c.await(); call.Status != wire.StatusOK {
-		return call.Status
+	switch c.await(); {
+	case call.Status == wire.StatusOK:
+		return nil
+	case c.Cluster != nil:
+		return c.Cluster.Explain(call.Key, call.Status)
 	}
-	return nil
+	return call.Status
 }
 
 // Plan returns a partition's applied state, with a consumer's place in it.
@@ -67,6 +75,10 @@ func (c *Caller) Glance(key core.Key) (*core.Plan, error) {
 // Commit logs a command and returns what came of it. The error is the log's; a
 // refusal by the catalog is in the outcome.
 func (c *Caller) Commit(command *catalog.Command) (outcome catalog.Outcome, err error) {
+	if c.Cluster != nil {
+		c.WillWait()
+		return c.Cluster.Commit(command)
+	}
 	request := &core.Command{Body: command.Encode()}
 	request.Done = func() {
 		if request.Status == wire.StatusOK {
@@ -78,10 +90,16 @@ func (c *Caller) Commit(command *catalog.Command) (outcome catalog.Outcome, err 
 	return outcome, err
 }
 
-// Fence returns once no deleted or purged partition can acknowledge anything more.
-func (c *Caller) Fence() {
+// Fence returns once no partition that a command deleted or purged can
+// acknowledge anything more. A cluster may be unable to confirm that.
+func (c *Caller) Fence(after catalog.Outcome) error {
+	if c.Cluster != nil {
+		c.WillWait()
+		return c.Cluster.Fence(after.Buried)
+	}
 	c.Kernel.Fence(c.signal)
 	c.await()
+	return nil
 }
 
 // Receipt travels in a context from a client's write to the command that a

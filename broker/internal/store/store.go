@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/galgo-mq/galgo/broker/internal/catalog"
+	"github.com/galgo-mq/galgo/broker/internal/cluster"
 	"github.com/galgo-mq/galgo/core"
 	"github.com/galgo-mq/galgo/internal/clock"
 	"github.com/galgo-mq/galgo/internal/executor"
@@ -20,8 +21,10 @@ import (
 
 // Config is what a store is opened with.
 type Config struct {
-	Dir    string
-	Shards int
+	// Cluster is nil on a single node.
+	Cluster *cluster.Node
+	Dir     string
+	Shards  int
 	// Descriptors bounds the open segment files, and OpenSegments the sealed
 	// ones among them that nobody is reading.
 	Descriptors, OpenSegments int
@@ -34,6 +37,8 @@ type Config struct {
 type Store struct {
 	Kernel  *core.Kernel
 	Catalog *catalog.Catalog
+	// Cluster is nil on a single node.
+	Cluster *cluster.Node
 
 	cache handlecache.Cache
 	// mayForget is false before there is a kernel, and while a Forget is in flight.
@@ -49,13 +54,16 @@ func Open(config Config) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{Catalog: catalog.New(), cache: cache}
-	s.Kernel, err = core.Open(core.Config{
+	s := &Store{Catalog: catalog.New(), Cluster: config.Cluster, cache: cache}
+	kernel := core.Config{
 		FS: vfs.OS{}, Clock: clock.System{}, Executor: &executor.Pool{}, Cache: cache,
 		Dir: config.Dir, Shards: config.Shards, Descriptors: config.Descriptors, Logger: config.Logger,
 		Catalog: s.Catalog, Forget: s.forget, MaxSegmentSize: config.MaxSegmentSize,
-	})
-	if err != nil {
+	}
+	if node := config.Cluster; node != nil {
+		s.Catalog, kernel.Catalog, kernel.Replicator, kernel.Abandoned = node.Catalog, node.Catalog, node.Replicator, node.Abandoned
+	}
+	if s.Kernel, err = core.Open(kernel); err != nil {
 		cache.Close()
 		return nil, err
 	}

@@ -43,12 +43,37 @@ func Find(addrs []string, fallbackDir string) (Credentials, error) {
 	if announced {
 		missing = errors.New("the broker there was configured with one")
 	}
-	found := Credentials{Path: filepath.Join(dataDir, "modules", "auth.builtin", credentialsFile)}
-	err = readJSON(found.Path, &found)
-	if errors.Is(err, fs.ErrNotExist) {
-		return Credentials{}, missing
+	dirs := []string{dataDir}
+	if isNode(dataDir) {
+		dirs = append(dirs, nodesIn(filepath.Dir(dataDir))...)
+		missing = errors.New("its cluster was configured with one, or another host's node generated it")
+	} else if !announced {
+		dirs = append(dirs, nodesIn(dataDir)...)
 	}
-	return found, err
+	for _, dir := range dirs {
+		found := Credentials{Path: filepath.Join(dir, "modules", "auth.builtin", credentialsFile)}
+		if err := readJSON(found.Path, &found); !errors.Is(err, fs.ErrNotExist) {
+			return found, err
+		}
+	}
+	return Credentials{}, missing
+}
+
+func isNode(dataDir string) bool {
+	info, err := os.Stat(filepath.Join(dataDir, "cluster"))
+	return err == nil && info.IsDir()
+}
+
+// nodesIn returns the data directories of a cluster's nodes on this host. Only
+// the one that created the root user has its password.
+func nodesIn(parent string) (dirs []string) {
+	entries, _ := os.ReadDir(parent)
+	for _, entry := range entries {
+		if dir := filepath.Join(parent, entry.Name()); isNode(dir) {
+			dirs = append(dirs, dir)
+		}
+	}
+	return dirs
 }
 
 // Roots returns the system's authorities, and the certificates that the broker
