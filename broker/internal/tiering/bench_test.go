@@ -87,8 +87,10 @@ func BenchmarkColdRead(b *testing.B) {
 		buffer := make([]byte, 128<<10)
 		for _, key := range store.keys() {
 			body, err := store.Get(b.Context(), key, 0, int64(len(store.object(key))))
-			for n := 0; err == nil; bytes += int64(n) {
+			for err == nil {
+				var n int
 				n, err = body.Read(buffer)
+				bytes += int64(n)
 			}
 		}
 		return bytes

@@ -21,6 +21,8 @@ type led struct {
 	// uploading counts the uploads under way, of which last is the newest.
 	uploading int
 	last      *upload
+	// broken says that one of them was not committed, so that the later ones will not be either.
+	broken bool
 	// failure is that of its latest upload, and backOff the wait after it.
 	failure error
 	backOff time.Duration
@@ -135,6 +137,9 @@ func (s *survey) addFiles(plan *core.Plan) (waiting []core.Span) {
 
 // due returns up to most of the waiting segments, whose uploads may start.
 func (p *led) due(waiting []core.Span, most int, now time.Time) []core.Span {
+	if p.broken {
+		return nil
+	}
 	if p.failure != nil {
 		// Uploads count only in order, so those behind a failing one would be wasted.
 		if most = min(most, 1); p.uploading > 0 || now.Before(p.retryAt) {

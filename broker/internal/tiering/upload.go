@@ -84,8 +84,9 @@ func (t *Tiers) commit(key core.Key, source *core.Upload) error {
 func (t *Tiers) conclude(u *upload) {
 	p := t.led[u.plan.Key]
 	t.uploading--
+	p.broken = p.broken || u.err != nil
 	if p.uploading--; p.uploading == 0 {
-		p.last = nil
+		p.last, p.broken = nil, false
 	}
 	if u.err == nil {
 		p.failure, p.backOff = nil, 0
@@ -103,7 +104,7 @@ func (t *Tiers) conclude(u *upload) {
 // overtaken says whether an upload ended only because its partition moved on.
 func overtaken(err error) bool {
 	_, refused := errors.AsType[wire.Status](err)
-	return refused || errors.Is(err, core.ErrGone) || errors.Is(err, context.Canceled)
+	return refused || errors.Is(err, core.ErrGone)
 }
 
 // body is an upload at the allowed rate. An HTTP client may still read it after
