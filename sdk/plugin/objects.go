@@ -58,8 +58,10 @@ func (o objectStore) GetObject(r *pluginv1.GetObjectRequest, call pluginv1.Objec
 		for {
 			// gRPC may keep a message after Send, so each piece is new.
 			piece, filled := make([]byte, min(max(r.Length, 1), bridge.PieceSize)), 0
-			for n := 0; filled < len(piece) && err == nil; filled += n {
+			for filled < len(piece) && err == nil {
+				var n int
 				n, err = body.Read(piece[filled:])
+				filled += n
 			}
 			if sendErr := call.Send(&pluginv1.GetObjectResponse{Data: piece[:filled]}); sendErr != nil || errors.Is(err, io.EOF) {
 				return nil, sendErr

@@ -52,11 +52,12 @@ func (p Program) command() (*exec.Cmd, error) {
 		cmd.Env = append(cmd.Env, name+"="+string(value))
 	}
 	var err error
-	if p.Command != "" {
+	switch {
+	case p.Command != "":
 		cmd.Path, err = p.locate()
-	} else if os.Getenv(bridge.ModuleVariable) != "" {
+	case os.Getenv(bridge.ModuleVariable) != "":
 		err = errors.New("this process was to serve a module, and starts a broker instead: call plugin.ServeIfChild first")
-	} else {
+	default:
 		cmd.Path, err = ownProgram()
 		cmd.Args = []string{os.Args[0], "plugin", p.id()} // for ps
 		cmd.Env = append(cmd.Env, bridge.ModuleVariable+"="+p.id())
