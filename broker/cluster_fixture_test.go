@@ -157,7 +157,3 @@ func (v visitor) awaitRest(c *clustertest.Cluster, nodes int) (status wire.Clust
 	})
 	return status
 }
-
-func others(names []string, but string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == but })
-}

@@ -137,9 +137,9 @@ func (l load) count(replicas []string, by int) {
 func (t *transaction) place(partitions []Partition, factor int) {
 	l := t.load()
 	for i := range partitions {
-		replicas := slices.Clone(slices.SortedStableFunc(slices.Values(l.nodes), func(a, b string) int {
+		replicas := slices.SortedStableFunc(slices.Values(l.nodes), func(a, b string) int {
 			return cmp.Or(cmp.Compare(l.replicas[a], l.replicas[b]), cmp.Compare(l.leads[a], l.leads[b]))
-		})[:factor])
+		})[:factor]
 		replicas = ledBy(replicas, leastBy(replicas, l.leads))
 		l.count(replicas, +1)
 		partitions[i].Placement = &Placement{Replicas: replicas, Created: t.outcome.Op}
@@ -206,18 +206,18 @@ func (t *transaction) rearrange(steps ...func(load, []string) []string) {
 }
 
 // spread evens out the replicas, and then their leaders.
-func (t *transaction) spread() {
-	t.rearrange(func(l load, replicas []string) []string {
-		others := without(l.nodes, replicas...)
-		if len(others) == 0 {
-			return replicas
-		}
-		from := slices.MaxFunc(replicas, func(a, b string) int { return cmp.Compare(l.replicas[a], l.replicas[b]) })
-		if to := leastBy(others, l.replicas); l.replicas[from]-l.replicas[to] > 1 {
-			return replacing(replicas, from, to)
-		}
+func (t *transaction) spread() { t.rearrange(evenReplicas, evenLeaders) }
+
+func evenReplicas(l load, replicas []string) []string {
+	others := without(l.nodes, replicas...)
+	if len(others) == 0 {
 		return replicas
-	}, evenLeaders)
+	}
+	from := slices.MaxFunc(replicas, func(a, b string) int { return cmp.Compare(l.replicas[a], l.replicas[b]) })
+	if to := leastBy(others, l.replicas); l.replicas[from]-l.replicas[to] > 1 {
+		return replacing(replicas, from, to)
+	}
+	return replicas
 }
 
 func evenLeaders(l load, replicas []string) []string {
@@ -230,7 +230,7 @@ func evenLeaders(l load, replicas []string) []string {
 // evacuate moves a node's replicas to its successor or, without one, to the
 // nodes that have the fewest, if possible among those that are up.
 func (t *transaction) evacuate(node, successor string, down []string) {
-	t.rearrange(func(l load, replicas []string) []string {
+	vacate := func(l load, replicas []string) []string {
 		if !slices.Contains(replicas, node) {
 			return replicas
 		}
@@ -239,7 +239,13 @@ func (t *transaction) evacuate(node, successor string, down []string) {
 			others = up
 		}
 		return replacing(replicas, node, cmp.Or(successor, leastBy(others, l.replicas)))
-	}, evenLeaders)
+	}
+	// No more is moved than must be, for a replacement or while another node is down.
+	if active := t.next.Roster.Names(Active); successor != "" || len(without(active, down...)) < len(active) {
+		t.rearrange(vacate, evenLeaders)
+	} else {
+		t.rearrange(vacate, evenReplicas, evenLeaders)
+	}
 }
 
 // Settlement says that a partition's voters are its Replicas, so that its other

@@ -94,3 +94,23 @@ func TestOtherTransportsAreConfinedToo(t *testing.T) {
 		}
 	}
 }
+
+func TestFindLooksAtTheOtherNodesOfACluster(t *testing.T) {
+	t.Setenv("XDG_STATE_HOME", t.TempDir())
+	parent := t.TempDir()
+	a, b := filepath.Join(parent, "a"), filepath.Join(parent, "b")
+	if err := errors.Join(os.Rename(dataDirWith(t, "of b"), b), os.MkdirAll(filepath.Join(a, "cluster"), 0o700)); err != nil {
+		t.Fatal(err)
+	}
+	if got, err := Find([]string{"127.0.0.1:1"}, a); err == nil {
+		t.Errorf("got %q from a directory that is no node's", got.Password)
+	}
+	if err := os.Mkdir(filepath.Join(b, "cluster"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for _, dir := range []string{a, parent} {
+		if got, err := Find([]string{"127.0.0.1:1"}, dir); got.Password != "of b" {
+			t.Errorf("from %s: got %q, %v", dir, got.Password, err)
+		}
+	}
+}
