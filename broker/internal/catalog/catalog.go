@@ -121,13 +121,16 @@ type snapshot struct {
 	View     *View                   `json:"view"`
 	Sessions []storedSession         `json:"sessions"`
 	Modules  map[string]*moduleState `json:"modules"`
+	// Position may be below the checkpoint's index, which also counts the records
+	// that are no commands. Every replica must have the same.
+	Position uint64 `json:"position"`
 }
 
 // Snapshot implements [core.Catalog].
 func (c *Catalog) Snapshot() []byte {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	s := snapshot{View: c.View(), Modules: c.modules}
+	s := snapshot{View: c.View(), Modules: c.modules, Position: c.Position()}
 	for _, number := range slices.Sorted(maps.Keys(c.sessions)) {
 		s.Sessions = append(s.Sessions, c.sessions[number].stored())
 	}
@@ -140,7 +143,7 @@ func (c *Catalog) Restore(index uint64, encoded []byte) error {
 	if index <= c.Position() {
 		return nil
 	}
-	s := snapshot{View: &View{self: c.View().self}, Modules: map[string]*moduleState{}}
+	s := snapshot{View: &View{self: c.View().self}, Modules: map[string]*moduleState{}, Position: index}
 	if err := decode(encoded, &s); err != nil {
 		return fmt.Errorf("cannot read the catalog's snapshot, which a newer Galgo may have written: %w", err)
 	}
@@ -159,7 +162,7 @@ func (c *Catalog) Restore(index uint64, encoded []byte) error {
 	for _, group := range c.View().Groups() {
 		superseded = append(superseded, group)
 	}
-	c.publish(s.View, index, superseded)
+	c.publish(s.View, s.Position, superseded)
 	c.notify("")
 	return nil
 }

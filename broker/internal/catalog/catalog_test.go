@@ -148,3 +148,14 @@ func TestALoginThatARevocationOvertakesIsRefused(t *testing.T) {
 		}
 	}
 }
+
+// A restarted replica that was ahead would wait for a position that its leader never reaches.
+func TestACheckpointPastTheLastCommandKeepsThePosition(t *testing.T) {
+	original, restored := New(), New()
+	if err := original.Apply(3, 1, (&Command{EndSessions: &EndSessions{}}).Encode()); err != nil {
+		t.Fatal(err)
+	}
+	if err := restored.Restore(5, original.Snapshot()); err != nil || restored.Position() != 3 {
+		t.Errorf("the position is %d (%v), want 3", restored.Position(), err)
+	}
+}
