@@ -42,7 +42,7 @@ name needs no command: start it with an empty data directory.`,
 		Example: "  galgo cluster replace c d --host 10.0.0.4 --ports peer=9090,tcp=8090 --wait",
 		Args:    arguments("OLD", "NEW"),
 	}
-	return commandGroup("cluster", "Show and change a cluster's nodes", clusterStatusCommand(factories),
+	return commandGroup("cluster", "Show and change a cluster's nodes", trialCommand(factories), clusterStatusCommand(factories),
 		changingCluster(add, factories, true, false), changingCluster(remove, factories, false, true), changingCluster(replace, factories, true, true))
 }
 
