@@ -88,7 +88,8 @@ func FuzzPeerBytes(f *testing.F) {
 			body, note, err := frames.next()
 			if err != nil {
 				break
-			} else if note {
+			}
+			if note {
 				again.addNote(string(body))
 			} else {
 				again.add(uint32(len(body)), body)

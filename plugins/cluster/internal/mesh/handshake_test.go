@@ -28,7 +28,10 @@ func TestARefusalHasItsCauseAtBothEnds(t *testing.T) {
 		"cluster":  {func(_ *testing.T, a, b *testNode) { a.cluster, b.cluster = "X", "Y" }, "belongs to cluster X"},
 		"levels":   {func(_ *testing.T, _, b *testNode) { b.config.Levels = replication.Levels{Min: 2, Max: 3} }, "no feature level in common"},
 		"rollback": {func(_ *testing.T, _, b *testNode) { b.config.Levels.Max, b.level = 2, 2 }, "the cluster is at feature level 2"},
-		"node":     {func(_ *testing.T, _, b *testNode) { b.config.Self, b.addresses["c"] = "c", b.address(); delete(b.addresses, "b") }, "and reached node"},
+		"node": {func(_ *testing.T, _, b *testNode) {
+			b.config.Self, b.addresses["c"] = "c", b.address()
+			delete(b.addresses, "b")
+		}, "and reached node"},
 		"half TLS": {func(t *testing.T, a, _ *testNode) { a.tls = selfSigned(t) }, "only one of the two"},
 		"listener's certificate": {func(t *testing.T, a, b *testNode) {
 			good := tlstest.NewAuthority(t)
