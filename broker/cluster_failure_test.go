@@ -106,6 +106,34 @@ func TestClusterFailsOver(t *testing.T) {
 	}
 }
 
+func TestClusterKeepsForwardedSendsInOrderThroughAFailover(t *testing.T) {
+	t.Parallel()
+	c := clustertest.Start(t, abc...)
+	v, native := dialNode(c, "b", wire.V011, "t").create(1), dialNode(c, "b", wire.V012, "t")
+	c.Await("node a to lead", func() bool {
+		_, leader := native.route(0)
+		return leader == "a"
+	})
+	const sends = 200
+	for i := range sends {
+		v.Post(v.Frame(wire.CommandSend, v.sending(0, strconv.Itoa(1000+i))))
+	}
+	outcomes := map[string]wire.Status{}
+	for i := range sends {
+		if outcomes[strconv.Itoa(1000+i)] = v.Next().Outcome; i == 10 {
+			c.Kill("a")
+		}
+	}
+	stored := v.all(0)
+	wantSame(t, "in order, and once each", stored, slices.Compact(slices.Sorted(slices.Values(stored))))
+	for payload, outcome := range outcomes {
+		if outcome != wire.StatusOutcomeUnknown && slices.Contains(stored, payload) != (outcome == wire.StatusOK) {
+			t.Errorf("message %s got %v, which is untrue", payload, outcome)
+		}
+	}
+	t.Logf("%d of %d sends were stored", len(stored), sends)
+}
+
 func TestClusterMendsDamageThatAReadMeets(t *testing.T) {
 	t.Parallel()
 	c := clustertest.Start(t, abc...)

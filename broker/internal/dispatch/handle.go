@@ -126,7 +126,8 @@ func (r *Request) serve() error {
 
 	r.mayYield = r.dialect != wire.V011 || command.kind == partitionWrite
 	if r.caller.Cluster != nil {
-		return r.serveInCluster(&command, body)
+		escaping := command // so that only a cluster pays for the allocation
+		return r.serveInCluster(&escaping, body)
 	}
 	err := r.admit(&command, body)
 	if err == nil {
