@@ -10,6 +10,7 @@ package catalog
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -122,15 +123,18 @@ type snapshot struct {
 	Sessions []storedSession         `json:"sessions"`
 	Modules  map[string]*moduleState `json:"modules"`
 	// Position may be below the checkpoint's index, which also counts the records
-	// that are no commands. Every replica must have the same.
-	Position uint64 `json:"position"`
+	// that are no commands. Every replica must have the same. A single node has none.
+	Position *uint64 `json:"position,omitempty"`
 }
 
 // Snapshot implements [core.Catalog].
 func (c *Catalog) Snapshot() []byte {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	s := snapshot{View: c.View(), Modules: c.modules, Position: c.Position()}
+	s := snapshot{View: c.View(), Modules: c.modules}
+	if s.View.self != "" {
+		s.Position = new(c.Position())
+	}
 	for _, number := range slices.Sorted(maps.Keys(c.sessions)) {
 		s.Sessions = append(s.Sessions, c.sessions[number].stored())
 	}
@@ -143,7 +147,7 @@ func (c *Catalog) Restore(index uint64, encoded []byte) error {
 	if index <= c.Position() {
 		return nil
 	}
-	s := snapshot{View: &View{self: c.View().self}, Modules: map[string]*moduleState{}, Position: index}
+	s := snapshot{View: &View{self: c.View().self}, Modules: map[string]*moduleState{}}
 	if err := decode(encoded, &s); err != nil {
 		return fmt.Errorf("cannot read the catalog's snapshot, which a newer Galgo may have written: %w", err)
 	}
@@ -162,7 +166,7 @@ func (c *Catalog) Restore(index uint64, encoded []byte) error {
 	for _, group := range c.View().Groups() {
 		superseded = append(superseded, group)
 	}
-	c.publish(s.View, s.Position, superseded)
+	c.publish(s.View, *cmp.Or(s.Position, &index), superseded)
 	c.notify("")
 	return nil
 }

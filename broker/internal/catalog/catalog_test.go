@@ -151,7 +151,7 @@ func TestALoginThatARevocationOvertakesIsRefused(t *testing.T) {
 
 // A restarted replica that was ahead would wait for a position that its leader never reaches.
 func TestACheckpointPastTheLastCommandKeepsThePosition(t *testing.T) {
-	original, restored := New(), New()
+	original, restored := NewReplica("a"), NewReplica("a")
 	if err := original.Apply(3, 1, (&Command{EndSessions: &EndSessions{}}).Encode()); err != nil {
 		t.Fatal(err)
 	}

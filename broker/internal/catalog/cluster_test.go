@@ -143,3 +143,16 @@ func TestRestoreReachesThoseWhoUseTheCatalog(t *testing.T) {
 		t.Error("the snapshots differ")
 	}
 }
+
+func TestASingleNodeStoresNothingOfACluster(t *testing.T) {
+	r := replica{New(), t}
+	r.do(Command{CreateStream: &CreateStream{Name: "s"}})
+	r.addTopic(1, 1)
+	r.do(Command{Purge: new(r.View().Streams.ByID(0).Target())})
+	r.do(Command{Login: &Login{Auth: "m"}})
+	for _, key := range []string{`"position"`, `"roster"`, `"placement"`, `"node"`} {
+		if strings.Contains(string(r.Snapshot()), key) {
+			t.Errorf("the snapshot has %s", key)
+		}
+	}
+}
