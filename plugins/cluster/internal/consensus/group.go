@@ -79,11 +79,12 @@ type group struct {
 	trouble string
 }
 
-func (g *group) self() string   { return g.node.config.Self }
-func (g *group) now() time.Time { return g.node.config.Clock.Now() }
+func (g *group) self() string    { return g.node.config.Self }
+func (g *group) isCatalog() bool { return g.id == replication.LogID{} }
+func (g *group) now() time.Time  { return g.node.config.Clock.Now() }
 
 func (g *group) logger() hclog.Logger {
-	if g.id == (replication.LogID{}) {
+	if g.isCatalog() {
 		return g.node.config.Logger.With("log", "catalog")
 	}
 	return g.node.config.Logger.With("log", fmt.Sprintf("s%d-t%d-p%d-i%d", g.id.Stream, g.id.Topic, g.id.Partition, g.id.Incarnation))
@@ -99,7 +100,8 @@ func (g *group) positionAt(index uint64) position {
 	return position{term, index}
 }
 
-func (g *group) end() position { return g.positionAt(g.last) }
+func (g *group) end() position     { return g.positionAt(g.last) }
+func (g *group) applied() position { return g.positionAt(g.log.Bounds().Applied) }
 
 // run is the way of every event into the group.
 func (g *group) run(event func()) {

@@ -133,7 +133,7 @@ func (g *group) tickLeader() {
 // isIdle says whether the leader has nothing to do until a request comes, or a node comes or goes.
 func (g *group) isIdle() bool {
 	lead, bounds := g.lead, g.log.Bounds()
-	if bounds.Applied < bounds.Last || lead.confirming || lead.heir != "" || len(g.pleas) > 0 || !g.hasQuorum(g.members) {
+	if bounds.Applied < bounds.Last || lead.confirming || lead.heir != "" || len(g.pleas) > 0 || !g.hasQuorum(g.members) || !g.isSaved(g.votedAt) {
 		return false
 	}
 	if slices.ContainsFunc(g.members.all(), func(name string) bool {

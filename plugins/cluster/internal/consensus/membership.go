@@ -7,7 +7,6 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"github.com/galgo-mq/galgo/internal/fields"
-	"github.com/galgo-mq/galgo/internal/replication"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
@@ -71,9 +70,14 @@ func (g *group) nameOf(id uint64) string {
 // holders returns the other nodes that may have a replica.
 func (g *group) holders(more ...string) []string {
 	placement := g.placement()
-	names := slices.Concat(g.members.all(), placement.Replicas, placement.Leaving, more)
+	names := union(g.members.all(), placement.Replicas, placement.Leaving, more)
+	return slices.DeleteFunc(names, func(name string) bool { return name == g.self() })
+}
+
+func union(lists ...[]string) []string {
+	names := slices.Concat(lists...)
 	slices.Sort(names)
-	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == g.self() })
+	return slices.Compact(names)
 }
 
 // hasQuorum says whether a majority of some voters is up.
@@ -120,6 +124,30 @@ func (g *group) applyMembership() {
 	}
 	g.members = next
 	g.wake()
+	// A removed replica deletes its copy, so no restart may come to need its vote.
+	g.updateRecord(g.log.Bounds(), false)
+	g.votedAt = g.saveRecord()
+	switch {
+	case g.lead == nil:
+	case next.votes(g.self()):
+		g.lead.reads.restart()
+	default:
+		// It was elected before it knew that it had been removed.
+		g.restartRaft()
+		g.greet(next.voters...)
+	}
+}
+
+// learnCommitted applies a membership that another replica knows to be committed.
+// With no leader to say so, the two may disagree for ever on who can be elected.
+func (g *group) learnCommitted(committed position) {
+	if _, pending := g.log.Membership(); len(pending) == 0 || pending[0] > committed.index || g.positionAt(committed.index) != committed {
+		return
+	}
+	if g.log.Commit(committed.index); !g.closed {
+		g.restartRaft()
+		g.applyMembership()
+	}
 }
 
 func (g *group) reconfigure(change pb.ConfChangeType, name string) {
@@ -132,7 +160,7 @@ func (g *group) isSettled(wanted []string) bool {
 	_, pending := g.log.Membership()
 	return len(pending) == 0 && len(g.members.learners) == 0 && len(g.members.voters) == len(wanted) &&
 		!slices.ContainsFunc(wanted, func(name string) bool { return !g.members.votes(name) }) &&
-		(g.membersBody != nil || g.id != replication.LogID{})
+		(g.membersBody != nil || !g.isCatalog())
 }
 
 // checkPlacement wakes a leader whose placement has changed.
@@ -157,7 +185,7 @@ func (g *group) steer(wanted []string) {
 
 func (g *group) nextMembership(wanted []string) (next membership, due bool) {
 	now := g.members
-	if g.membersBody == nil && g.id == (replication.LogID{}) {
+	if g.membersBody == nil && g.isCatalog() {
 		return now, true
 	}
 	for _, name := range now.learners {

@@ -83,7 +83,7 @@ type raftMessage struct {
 	term, commit, rejectHint uint64
 	at                       position
 	// committed is the sender's own, where commit is at most what the receiver has.
-	committed uint64
+	committed position
 	reject    bool
 	context   []byte
 	entries   []replication.Entry
@@ -99,7 +99,7 @@ func (*raftMessage) kind() kind { return kindRaft }
 
 func (m *raftMessage) code(c *coder) {
 	what := uint64(m.what)
-	c.numbers(&what, &m.term, &m.commit, &m.rejectHint, &m.at.term, &m.at.index, &m.committed)
+	c.numbers(&what, &m.term, &m.commit, &m.rejectHint, &m.at.term, &m.at.index, &m.committed.term, &m.committed.index)
 	m.what = pb.MessageType(what)
 	c.flag(&m.reject)
 	c.bytes(&m.context)
@@ -131,17 +131,17 @@ func (m *plea) code(c *coder) { c.numbers(&m.nonce) }
 
 // report is any replica's answer to a plea.
 type report struct {
-	nonce, term uint64
-	end, floor  position
-	silent      bool
-	members     membership
+	nonce, term, floor uint64
+	end, applied       position
+	suspect            bool
+	members            membership
 }
 
 func (*report) kind() kind { return kindReport }
 
 func (m *report) code(c *coder) {
-	c.numbers(&m.nonce, &m.term, &m.end.term, &m.end.index, &m.floor.term, &m.floor.index)
-	c.flag(&m.silent)
+	c.numbers(&m.nonce, &m.term, &m.floor, &m.end.term, &m.end.index, &m.applied.term, &m.applied.index)
+	c.flag(&m.suspect)
 	m.members.code(c)
 }
 
@@ -157,15 +157,12 @@ func (m *admit) code(c *coder) { c.numbers(&m.nonce, &m.barrier.term, &m.barrier
 // want asks for committed records from an index on, or for a checkpoint from a byte on.
 type want struct {
 	nonce, from uint64
-	checkpoint  bool
+	// checkpoint, unless 0, is a record that the wanted one must cover.
+	checkpoint uint64
 }
 
-func (*want) kind() kind { return kindWant }
-
-func (m *want) code(c *coder) {
-	c.numbers(&m.nonce, &m.from)
-	c.flag(&m.checkpoint)
-}
+func (*want) kind() kind      { return kindWant }
+func (m *want) code(c *coder) { c.numbers(&m.nonce, &m.from, &m.checkpoint) }
 
 // supply answers a want. With neither entries nor a piece, it refuses.
 type supply struct {

@@ -17,14 +17,14 @@ func samples() []message {
 	entries := []replication.Entry{{Index: 6, Term: 2, Data: []byte("one")}, {Index: 7, Term: 3, Data: []byte("two")}}
 	return []message{
 		&ping{1, true},
-		&raftMessage{what: pb.MsgApp, term: 3, commit: 4, rejectHint: 1, at: position{2, 5}, committed: 5, reject: true, context: []byte("c"), entries: entries},
+		&raftMessage{what: pb.MsgApp, term: 3, commit: 4, rejectHint: 1, at: position{2, 5}, committed: position{2, 5}, reject: true, context: []byte("c"), entries: entries},
 		&hello{},
 		&rest{position{1, 2}},
 		&plea{9},
-		&report{1, 2, position{3, 4}, position{5, 6}, true, membership{[]string{"a", "b"}, []string{"c"}}},
+		&report{1, 2, 7, position{3, 4}, position{5, 6}, true, membership{[]string{"a", "b"}, []string{"c"}}},
 		&admit{1, position{2, 3}},
-		&want{1, 2, true},
-		&supply{want{1, 2, true}, entries, []byte("piece"), 5},
+		&want{1, 2, 3},
+		&supply{want{1, 2, 3}, entries, []byte("piece"), 5},
 	}
 }
 

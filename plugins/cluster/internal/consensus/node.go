@@ -66,6 +66,8 @@ type Node struct {
 	// life tells this run from the node's others.
 	life    uint64
 	leaving atomic.Bool
+	// catalogCurrent says that the catalog has caught up since this start.
+	catalogCurrent atomic.Bool
 	// cachedBytes counts the entries that leaders hold for followers, and imports
 	// the state transfers on their way here.
 	cachedBytes, queuedBytes, imports atomic.Int64

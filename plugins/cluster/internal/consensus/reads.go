@@ -1,6 +1,9 @@
 package consensus
 
-import "time"
+import (
+	"encoding/binary"
+	"time"
+)
 
 // A leader may have been deposed without knowing, so a read waits until a quorum
 // has answered a heartbeat (raft's ReadIndex). Whoever answers one promises not
@@ -37,15 +40,23 @@ func (g *group) startRead() {
 	if lead := g.lead; lead != nil && lead.readWaits && !lead.confirming {
 		lead.round++
 		lead.startedAt, lead.confirming, lead.readWaits = g.now(), true, false
-		g.raft.ReadIndex(nil)
+		g.raft.ReadIndex(binary.LittleEndian.AppendUint64(nil, lead.round))
 		g.wake()
 	}
 }
 
 // endRead comes after all that raft has committed is applied.
-func (g *group) endRead() {
-	g.lead.confirming, g.lead.leaseUntil = false, g.lead.startedAt.Add(leaseTime)
-	g.log.Confirm(g.lead.round)
+func (g *group) endRead(round []byte) {
+	if lead := g.lead; lead != nil && lead.confirming && binary.LittleEndian.Uint64(round) == lead.round {
+		lead.confirming, lead.leaseUntil = false, lead.startedAt.Add(leaseTime)
+		g.log.Confirm(lead.round)
+	}
+}
+
+// restart is for a change of voters. Those that promised may no longer be a
+// quorum, and raft may never finish the round that is under way.
+func (r *reads) restart() {
+	r.readWaits, r.confirming, r.leaseUntil = r.readWaits || r.confirming, false, time.Time{}
 }
 
 func (g *group) promise()         { g.promisedUntil = g.now().Add(promiseTime) }

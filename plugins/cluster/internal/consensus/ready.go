@@ -74,8 +74,8 @@ func (g *group) handle(ready raft.Ready) {
 			g.sendOnceVoted(m)
 		}
 	}
-	if len(ready.ReadStates) > 0 && g.lead != nil {
-		g.endRead()
+	for _, confirmed := range ready.ReadStates {
+		g.endRead(confirmed.RequestCtx)
 	}
 }
 
@@ -155,7 +155,7 @@ func (g *group) sendRaft(m *pb.Message) {
 	}
 	out := raftMessage{
 		what: m.GetType(), term: m.GetTerm(), commit: m.GetCommit(), rejectHint: m.GetRejectHint(),
-		at: position{m.GetLogTerm(), m.GetIndex()}, committed: g.log.Bounds().Applied, reject: m.GetReject(), context: m.GetContext(),
+		at: position{m.GetLogTerm(), m.GetIndex()}, committed: g.applied(), reject: m.GetReject(), context: m.GetContext(),
 	}
 	if snapshot := m.GetSnapshot().GetMetadata(); snapshot != nil {
 		out.at = position{snapshot.GetTerm(), snapshot.GetIndex()}

@@ -51,7 +51,8 @@ func (g *group) checkCaughtUp() {
 	if g.caughtUp || g.currentAt == 0 || g.log.Bounds().Applied < g.currentAt {
 		return
 	}
-	if g.caughtUp = true; g.id == (replication.LogID{}) {
+	if g.caughtUp = true; g.isCatalog() {
+		g.node.catalogCurrent.Store(true)
 		g.node.forgetDeleted()
 	}
 }
@@ -70,7 +71,7 @@ func (g *group) publish() {
 	status := &replication.LogStatus{Leader: g.leader, Term: g.record.term, Voters: g.members.voters, CaughtUp: g.isCaughtUp(), Problem: g.problem()}
 	if g.lead != nil {
 		applied := g.log.Bounds().Applied
-		status.Settled = g.isServing() && g.isSettled(g.placement().Replicas)
+		status.Settled = g.isServing() && g.isSaved(g.votedAt) && g.isSettled(g.placement().Replicas)
 		for _, name := range g.members.all() {
 			if g.members.votes(name) && g.keepsPace(name) {
 				status.InSync = append(status.InSync, name)

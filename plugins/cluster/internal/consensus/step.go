@@ -20,6 +20,11 @@ func (g *group) step(from string, m *raftMessage) {
 	if isAnswer := m.what == pb.MsgHeartbeatResp || m.what == pb.MsgAppResp; !isAnswer || m.reject || m.term != g.record.term {
 		g.wake()
 	}
+	if g.leader == "" && (m.what == pb.MsgPreVote || m.what == pb.MsgPreVoteResp) {
+		if g.learnCommitted(m.committed); g.closed {
+			return
+		}
+	}
 	current := m.term >= g.record.term
 	switch m.what {
 	case pb.MsgPreVote, pb.MsgVote:
@@ -58,14 +63,14 @@ func (g *group) follows(leader string, m *raftMessage) bool {
 		return false
 	case m.what == pb.MsgSnap && m.at.index > applied && (!known || term != m.at.term):
 		// The kernel installs it, and raft starts again from the result.
-		g.startImport(leader)
+		g.startImport(leader, m.at.index)
 		*m = raftMessage{what: pb.MsgHeartbeat, term: m.term, committed: m.committed}
 	case len(m.context) > 0:
 		g.promise()
 	}
 	// A new leader knows what is committed once that includes a record of its own.
-	if g.currentAt == 0 && m.committed <= g.last && g.positionAt(m.committed).term == m.term {
-		g.currentAt = m.committed
+	if g.currentAt == 0 && m.committed.term == m.term && g.positionAt(m.committed.index) == m.committed {
+		g.currentAt = m.committed.index
 	}
 	return true
 }

@@ -52,7 +52,7 @@ func (s storage) Term(index uint64) (uint64, error) {
 
 // Snapshot is only a position. The follower asks for the state.
 func (s storage) Snapshot() (*pb.Snapshot, error) {
-	applied := s.positionAt(s.log.Bounds().Applied)
+	applied := s.applied()
 	return &pb.Snapshot{Metadata: &pb.SnapshotMetadata{Term: &applied.term, Index: &applied.index}}, nil
 }
 

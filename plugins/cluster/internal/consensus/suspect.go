@@ -2,12 +2,11 @@ package consensus
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	pb "go.etcd.io/raft/v3/raftpb"
-
-	"github.com/galgo-mq/galgo/internal/replication"
 )
 
 // Raft assumes that a replica forgets neither its votes nor its records. One
@@ -17,8 +16,10 @@ import (
 //     acknowledgement from before can then decide anything. Raft never lowers what
 //     it believes a follower has, so a leader that believes anything hands over
 //     first; or
-//   - there is no healthy majority, and every replica has reported its log. The
-//     most complete one is then the best there is, and a new term begins.
+//   - there is no healthy majority, and every node that may hold a replica has
+//     reported its log. The most complete one that can lead is then the best there
+//     is, and a new term begins. A current catalog names those nodes, as the
+//     suspect's own list of replicas may be the first that the log ever had.
 //
 // Either sets a bar. The replica takes part again, but votes only for logs that
 // reach the bar, and is no longer suspect once its own does.
@@ -82,15 +83,17 @@ func (g *group) plead() {
 	if !g.isSaved(g.votedAt) {
 		return
 	}
-	best := g.bestReport()
-	for _, name := range g.holders(best.members.all()...) {
+	for _, name := range g.holders(g.witnesses(g.bestReport())...) {
 		g.send(name, &plea{g.doubt.nonce})
 	}
 	g.weighReports()
 }
 
 func (g *group) ownReport(nonce uint64) *report {
-	return &report{nonce: nonce, term: g.record.term, end: g.end(), floor: g.record.floor, silent: g.isSilent(), members: g.members}
+	return &report{
+		nonce: nonce, term: g.record.term, floor: g.record.floor.index, end: g.end(), applied: g.applied(),
+		suspect: g.doubt != nil, members: g.members,
+	}
 }
 
 func (g *group) pleaOf(name string) *pleader {
@@ -171,32 +174,46 @@ func (g *group) reported(name string, m *report) {
 
 // bestReport returns that of the most complete log, this replica's among equals.
 func (g *group) bestReport() *report {
-	best := g.ownReport(0)
-	g.doubt.reports[g.self()] = best
-	for _, name := range g.holders(best.members.all()...) {
-		if r := g.doubt.reports[name]; r != nil && best.end.before(r.end) {
-			best = r
+	reports, best := g.doubt.reports, g.ownReport(0)
+	reports[g.self()] = best
+	for _, name := range slices.Sorted(maps.Keys(reports)) {
+		if best.end.before(reports[name].end) {
+			best = reports[name]
 		}
 	}
 	return best
 }
 
+// witnesses returns the nodes that may have a record which no other has.
+func (g *group) witnesses(best *report) []string {
+	placement := g.placement()
+	if g.isCatalog() {
+		return union(best.members.all(), g.node.config.Topology.Nodes())
+	}
+	return union(placement.Replicas, placement.Leaving)
+}
+
 func (g *group) weighReports() {
 	d, best := g.doubt, g.bestReport()
+	witnesses := g.witnesses(best)
 	var unheard []string
 	var term, floor uint64
-	healthy := 0
-	for _, name := range best.members.all() {
+	var bar, committed position
+	healthy, furthest := 0, ""
+	for _, name := range witnesses {
 		r := d.reports[name]
-		switch {
-		case r == nil:
+		if r == nil {
 			unheard = append(unheard, name)
 			continue
-		case best.end.before(r.end):
-			best = r // of a replica that only the best one knew
 		}
-		if term, floor = max(term, r.term), max(floor, r.floor.index); !r.silent && best.members.votes(name) {
+		if term, floor = max(term, r.term), max(floor, r.floor); !r.suspect && best.members.votes(name) {
 			healthy++
+		}
+		if r.members.votes(name) && bar.before(r.end) {
+			bar = r.end
+		}
+		if committed.before(r.applied) {
+			committed, furthest = r.applied, name
 		}
 	}
 	switch {
@@ -204,11 +221,15 @@ func (g *group) weighReports() {
 		d.waitsFor = "waits for a leader to take it in"
 	case len(unheard) > 0:
 		d.waitsFor = "waits to hear from " + strings.Join(unheard, ", ")
-	case best.end.index < floor && len(best.members.voters) > 1:
+	case !g.isCatalog() && !g.node.catalogCurrent.Load():
+		d.waitsFor = "waits for this node's catalog to catch up"
+	case bar.before(committed):
+		g.startImport(furthest, committed.index) // only a replica that cannot lead has them
+	case bar.index < floor && len(witnesses) > 1:
 		d.waitsFor = fmt.Sprintf("no replica has all the records up to %d, which were committed: restore one from a copy, or purge or delete the topic", floor)
 	default:
 		g.vote(term+1, 0)
-		g.rejoin(best.end)
+		g.rejoin(bar)
 		g.eager = true
 		g.greet(g.holders()...)
 	}
@@ -228,7 +249,7 @@ func (g *group) checkRecovered() {
 	if g.positionAt(bounds.Synced).before(g.doubt.bar) {
 		return
 	}
-	if g.id == (replication.LogID{}) {
+	if g.isCatalog() {
 		g.node.votes.trust(g.doubt.bar.index)
 	}
 	g.doubt, g.record.suspect, g.record.floor = nil, false, position{}

@@ -40,7 +40,8 @@ type export struct {
 	age        int
 }
 
-func (g *group) startImport(source string) {
+// startImport asks for a log that is committed up to a record which this one lacks.
+func (g *group) startImport(source string, index uint64) {
 	if g.importing != nil {
 		return
 	}
@@ -49,7 +50,7 @@ func (g *group) startImport(source string) {
 		return
 	}
 	g.logger().Info("starting a state transfer", "from", source)
-	g.importing = &pull{source: source, want: want{nonce: newNonce(), checkpoint: true}}
+	g.importing = &pull{source: source, want: want{nonce: newNonce(), checkpoint: index}}
 	g.ask(g.importing)
 }
 
@@ -174,7 +175,7 @@ func (g *group) stored(p *pull, next uint64, err error) {
 		if next != p.want.from {
 			p.tries = 0
 		}
-		p.want.from, p.want.checkpoint = next, false
+		p.want.from, p.want.checkpoint = next, 0
 		g.ask(p)
 	case p == g.mending:
 		g.node.counts.mends.Add(1)
@@ -192,7 +193,7 @@ func (g *group) stored(p *pull, next uint64, err error) {
 // supply answers another replica's want, with nothing that is not committed.
 func (g *group) supply(to string, m *want) {
 	answer := &supply{want: *m}
-	if m.checkpoint {
+	if m.checkpoint != 0 {
 		checkpoint := g.exportFor(to, m)
 		from := min(m.from, uint64(len(checkpoint)))
 		answer.piece, answer.size = checkpoint[from:min(from+maxWindowBytes, uint64(len(checkpoint)))], uint64(len(checkpoint))
@@ -214,7 +215,7 @@ func (g *group) exportFor(to string, m *want) []byte {
 	case i >= 0 && g.exports[i].nonce == m.nonce:
 		g.exports[i].age = 0
 		return g.exports[i].checkpoint
-	case m.from != 0 || g.lead == nil:
+	case m.from != 0 || g.log.Bounds().Applied < m.checkpoint:
 		return nil
 	case i >= 0:
 		g.exports = slices.Delete(g.exports, i, i+1)
