@@ -4,6 +4,8 @@
 // to be.
 package replication
 
+import "github.com/galgo-mq/galgo/internal/bufpool"
+
 // LogID names one incarnation of a partition. The zero LogID is the catalog.
 type LogID struct {
 	Stream, Topic, Partition uint32
@@ -42,8 +44,9 @@ type Replicator interface {
 // Group hears what happens to one log. Its methods are called inside the log's
 // shard, so they must not block.
 type Group interface {
-	// Proposed hands over a record that the leader has just appended.
-	Proposed(entry Entry)
+	// Proposed hands over a record that the leader has just appended. Its Data is
+	// all of memory, which the group may release.
+	Proposed(entry Entry, memory *bufpool.Buffer)
 	// Synced says that more of the local log is durable.
 	Synced()
 	// MayRead says whether the leader is sure that no other has committed

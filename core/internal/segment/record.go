@@ -181,8 +181,10 @@ func (r *Record) plausible() bool {
 var errInvalid = errors.New("not a valid record")
 
 // Encode returns the record as it travels to another replica.
-func (r *Record) Encode() []byte {
-	b := make([]byte, r.size())
+func (r *Record) Encode() []byte { return r.EncodeInto(make([]byte, r.size())) }
+
+// EncodeInto is Encode, into memory of the record's size.
+func (r *Record) EncodeInto(b []byte) []byte {
 	r.put(b, 0)
 	return b
 }

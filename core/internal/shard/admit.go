@@ -6,6 +6,7 @@ import (
 
 	"github.com/galgo-mq/galgo/core/internal/dedup"
 	"github.com/galgo-mq/galgo/core/internal/segment"
+	"github.com/galgo-mq/galgo/internal/bufpool"
 	"github.com/galgo-mq/galgo/internal/replication"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -120,7 +121,8 @@ func (p *Partition) propose(w *Write, r *segment.Record, c change) {
 		p.logger().Error("a write failed and was undone", "error", err)
 		p.env.refuse(&w.Call, reasonWriteFailed)
 	case p.group != nil:
-		p.group.Proposed(entryOf(r))
+		memory := bufpool.Get(segment.EnvelopeSize + len(r.Body))
+		p.group.Proposed(entryOf(r, r.EncodeInto(memory.Bytes)), memory)
 		p.progress()
 	default:
 		p.commitDurable()
@@ -149,6 +151,6 @@ func (p *Partition) append(r *segment.Record, c change, writer *Write) error {
 	return nil
 }
 
-func entryOf(r *segment.Record) replication.Entry {
-	return replication.Entry{Index: r.Index, Term: r.Term, MustSync: r.MustSync, Gap: r.Kind == segment.KindGap, Data: r.Encode()}
+func entryOf(r *segment.Record, encoded []byte) replication.Entry {
+	return replication.Entry{Index: r.Index, Term: r.Term, MustSync: r.MustSync, Gap: r.Kind == segment.KindGap, Data: encoded}
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/galgo-mq/galgo/core"
+	"github.com/galgo-mq/galgo/internal/bufpool"
 	"github.com/galgo-mq/galgo/internal/replication"
 	"github.com/galgo-mq/galgo/internal/sim/rig"
 )
@@ -34,11 +35,13 @@ func (m *member) Attach(id replication.LogID, log replication.Log) replication.G
 	return m.logs[id]
 }
 
-func (g *fakeGroup) Proposed(entry replication.Entry) { g.proposed = append(g.proposed, entry) }
-func (g *fakeGroup) Synced()                          { g.synced = g.log.Bounds().Synced }
-func (g *fakeGroup) MayRead() (bool, uint64)          { return g.round == 0, g.round }
-func (g *fakeGroup) Damaged()                         { g.damaged = true }
-func (g *fakeGroup) Detached(bool)                    { g.detached = true }
+func (g *fakeGroup) Proposed(entry replication.Entry, _ *bufpool.Buffer) {
+	g.proposed = append(g.proposed, entry)
+}
+func (g *fakeGroup) Synced()                 { g.synced = g.log.Bounds().Synced }
+func (g *fakeGroup) MayRead() (bool, uint64) { return g.round == 0, g.round }
+func (g *fakeGroup) Damaged()                { g.damaged = true }
+func (g *fakeGroup) Detached(bool)           { g.detached = true }
 
 // with runs f inside a log's shard, and then the work that comes of it.
 func (m *member) with(key core.Key, f func(replication.Log)) {

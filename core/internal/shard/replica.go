@@ -161,7 +161,7 @@ func (r replica) Entries(index uint64, maxBytes int) func() ([]replication.Entry
 		}
 		entries := make([]replication.Entry, len(records))
 		for i := range records {
-			entries[i] = entryOf(&records[i])
+			entries[i] = entryOf(&records[i], records[i].Encode())
 		}
 		return entries, err
 	}

@@ -11,6 +11,7 @@ import (
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
 
+	"github.com/galgo-mq/galgo/internal/bufpool"
 	"github.com/galgo-mq/galgo/internal/replication"
 )
 
@@ -47,7 +48,7 @@ type group struct {
 	raft *raft.RawNode
 	// last is where raft's log ends. The kernel's also has the proposals.
 	last      uint64
-	proposals []*pb.Entry
+	proposals []*bufpool.Buffer
 	// flushing says that a run is queued, and noop is a new leader's first entry
 	// while the kernel makes its record.
 	flushing bool
@@ -178,13 +179,13 @@ func (g *group) restartRaft() {
 }
 
 // Proposed implements [replication.Group].
-func (g *group) Proposed(entry replication.Entry) {
+func (g *group) Proposed(entry replication.Entry, memory *bufpool.Buffer) {
 	g.noteAppended(entry.Index, entry.MustSync)
 	if g.noop != nil {
 		g.noop.Data = entry.Data
 		return
 	}
-	g.proposals = append(g.proposals, &pb.Entry{Data: entry.Data})
+	g.proposals = append(g.proposals, memory)
 	g.flushSoon()
 }
 
@@ -207,7 +208,7 @@ func (g *group) Detached(synced bool) {
 			g.greet(g.members.all()...)
 		}
 		g.stepDown()
-		g.endPull(&g.importing)
+		g.endImport()
 		g.settleRecord(synced)
 	}
 	n := g.node

@@ -42,7 +42,7 @@ func (g *group) takeLead(noop *pb.Entry) {
 	g.lead, g.noop = &leadership{first: noop.GetIndex(), paces: [2]uint64{noop.GetIndex(), noop.GetIndex()}}, noop
 	g.node.counts.elections.Add(1)
 	g.node.counts.led.Add(1)
-	g.endPull(&g.importing)
+	g.endImport()
 	g.log.Lead(g.record.term)
 	g.noop, g.currentAt = nil, noop.GetIndex()
 	g.wake()

@@ -288,3 +288,20 @@ func TestAWipedNodeGetsACatalogWhoseLogIsTrimmed(t *testing.T) {
 	}
 	w.wantEqualReplicas()
 }
+
+func TestStateTransfersThatWaitTheirTurnFollowEachOtherClosely(t *testing.T) {
+	w, _, _, _, c := three(t)
+	const topics = 40
+	c.kill()
+	for id := uint32(2); id < 2+topics; id++ {
+		w.commit(command{Topic: id, Create: w.names()})
+		w.send(w.key(id), numbered("", 7)...)
+		w.onLeader(trimBelow(w.key(id), 7))
+	}
+	w.pass(time.Second)
+	c.start()
+	if took := w.await("the transfers", func() bool { return c.node.Counters().Transfers == topics }); took > 2*time.Second {
+		t.Errorf("they took %v of the simulated clock", took)
+	}
+	w.settle()
+}

@@ -96,9 +96,12 @@ func (n *Node) heard(name string, beat *ping) {
 }
 
 // announce tells the groups that a node has come or gone. lost says that it
-// leads nothing that it led.
+// leads nothing that it led. With thousands of groups that takes long enough to
+// pass for silence, so neither a connection nor the pings wait for it.
 func (n *Node) announce(name string, lost bool) {
-	for _, g := range n.allGroups() {
-		g.run(func() { g.peerChanged(name, lost) })
-	}
+	n.config.Clock.AfterFunc(0, func() {
+		for _, g := range n.allGroups() {
+			g.run(func() { g.peerChanged(name, lost) })
+		}
+	})
 }

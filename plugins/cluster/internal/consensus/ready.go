@@ -42,7 +42,14 @@ func (g *group) propose() {
 	if len(g.proposals) == 0 {
 		return
 	}
-	err := g.raft.Step(&pb.Message{Type: pb.MsgProp.Enum(), From: new(g.idOf(g.self())), Entries: g.proposals})
+	entries := make([]*pb.Entry, len(g.proposals))
+	for i, record := range g.proposals {
+		entries[i] = &pb.Entry{Data: record.Bytes}
+	}
+	err := g.raft.Step(&pb.Message{Type: pb.MsgProp.Enum(), From: new(g.idOf(g.self())), Entries: entries})
+	for _, record := range g.proposals {
+		record.Release() // raft has made its own copy
+	}
 	if g.proposals = nil; err != nil {
 		g.restartRaft() // the log has them, as a former leader's
 	}
@@ -97,7 +104,7 @@ func (g *group) store(entries []*pb.Entry) bool {
 }
 
 func (g *group) append(entries []*pb.Entry) error {
-	g.endPull(&g.importing) // it would drop what is about to be acknowledged
+	g.endImport() // it would drop what is about to be acknowledged
 	if kept := entries[0].GetIndex() - 1; kept < g.last {
 		if err := g.log.Truncate(kept); err != nil {
 			return err

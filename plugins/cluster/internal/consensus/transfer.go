@@ -2,6 +2,7 @@ package consensus
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/galgo-mq/galgo/internal/executor"
 	"github.com/galgo-mq/galgo/internal/replication"
@@ -27,9 +28,30 @@ type pull struct {
 	// checkpoint grows until it is whole, and then there is a sink.
 	checkpoint []byte
 	sink       replication.Sink
-	// storing says that the sink is at work outside the shard.
-	storing      bool
-	ticks, tries int
+	// queued says that an import waits its turn, and storing that the sink is at
+	// work outside the shard.
+	queued, storing bool
+	ticks, tries    int
+
+	// mu has the sink's work and its end take turns.
+	mu        sync.Mutex
+	discarded bool
+}
+
+func (p *pull) store(entries []replication.Entry) (next uint64, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.discarded {
+		return 0, nil
+	}
+	return p.sink.Put(entries)
+}
+
+func (p *pull) discard() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.discarded = true
+	p.sink.Discard()
 }
 
 // export is a checkpoint that another replica is pulling.
@@ -42,16 +64,22 @@ type export struct {
 
 // startImport asks for a log that is committed up to a record which this one lacks.
 func (g *group) startImport(source string, index uint64) {
-	if g.importing != nil {
-		return
+	if g.importing == nil || g.importing.queued {
+		g.importing = &pull{source: source, want: want{nonce: newNonce(), checkpoint: index}, queued: true}
+		g.takeTurn(g.importing)
 	}
+}
+
+// takeTurn begins an import, or leaves it for the next tick.
+func (g *group) takeTurn(p *pull) {
 	if g.node.imports.Add(1) > maxImports {
-		g.node.imports.Add(-1) // the leader offers it again
+		g.node.imports.Add(-1)
+		g.enlist()
 		return
 	}
-	g.logger().Info("starting a state transfer", "from", source)
-	g.importing = &pull{source: source, want: want{nonce: newNonce(), checkpoint: index}}
-	g.ask(g.importing)
+	p.queued = false
+	g.logger().Info("starting a state transfer", "from", p.source)
+	g.ask(p)
 }
 
 // Damaged implements [replication.Group].
@@ -83,17 +111,13 @@ func (g *group) ask(p *pull) {
 	g.enlist()
 }
 
-// endPull ends the pull in a slot. One that is storing is discarded when it has done so.
-func (g *group) endPull(slot **pull) {
-	p := *slot
-	if p == nil {
+func (g *group) endImport() {
+	p := g.importing
+	if g.importing = nil; p == nil || p.queued {
 		return
 	}
-	if *slot = nil; slot == &g.importing {
-		g.node.imports.Add(-1)
-	}
-	if p.sink != nil && !p.storing {
-		g.node.config.Executor.Go(executor.Replicate, p.sink.Discard)
+	if g.node.imports.Add(-1); p.sink != nil {
+		g.node.config.Executor.Go(executor.Replicate, p.discard)
 	}
 }
 
@@ -107,6 +131,10 @@ func (g *group) tendPulls() bool {
 		if p == nil || p.storing {
 			continue
 		}
+		if p.queued {
+			g.takeTurn(p)
+			continue
+		}
 		if p.ticks++; p.ticks < pullTicks {
 			continue
 		}
@@ -115,7 +143,7 @@ func (g *group) tendPulls() bool {
 			g.turnToNext(p)
 			g.put(p, nil) // the segment may have gone meanwhile
 		case p.tries == maxPullTries:
-			g.endPull(&g.importing)
+			g.endImport()
 		default:
 			g.ask(p)
 		}
@@ -141,7 +169,7 @@ func (g *group) supplied(source string, m *supply) {
 		p.sink, p.checkpoint = g.log.Import(p.checkpoint), nil
 		g.put(p, nil)
 	case p == g.importing:
-		g.endPull(&g.importing)
+		g.endImport()
 	}
 }
 
@@ -149,14 +177,7 @@ func (g *group) put(p *pull, entries []replication.Entry) {
 	p.storing = true
 	g.enlist()
 	g.node.config.Executor.Go(executor.Replicate, func() {
-		next, err := p.sink.Put(entries)
-		g.mu.Lock()
-		closed := g.closed
-		g.mu.Unlock()
-		if closed {
-			p.sink.Discard()
-			return
-		}
+		next, err := p.store(entries)
 		g.run(func() { g.stored(p, next, err) })
 	})
 }
@@ -164,12 +185,11 @@ func (g *group) put(p *pull, entries []replication.Entry) {
 func (g *group) stored(p *pull, next uint64, err error) {
 	switch p.storing = false; {
 	case p != g.importing && p != g.mending:
-		g.node.config.Executor.Go(executor.Replicate, p.sink.Discard)
 	case err != nil:
 		g.node.counts.refused.Add(1)
 		g.complain("cannot store another replica's records: " + err.Error())
 		if p.ticks = 0; p == g.importing {
-			g.endPull(&g.importing)
+			g.endImport()
 		}
 	case next != 0:
 		if next != p.want.from {
@@ -185,7 +205,7 @@ func (g *group) stored(p *pull, next uint64, err error) {
 		g.node.counts.transfers.Add(1)
 		imported := p.sink
 		p.sink = nil
-		g.endPull(&g.importing)
+		g.endImport()
 		g.log.Replace(imported)
 	}
 }
