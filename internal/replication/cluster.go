@@ -100,6 +100,8 @@ type LogStatus struct {
 	Settled bool
 	// Behind is how many committed records the slowest replica lacks.
 	Behind uint64
+	// Lacked is the first committed record that a replica lacks whose node is up, or 0.
+	Lacked uint64
 }
 
 // Peer is another node, as this one sees it.

@@ -30,6 +30,12 @@ func (n *Node) Leads(key core.Key) (term uint64, leads bool) {
 	return status.Term, open && status.Leader == n.Name
 }
 
+// Lacked returns the first record of a log led here that a running replica has yet to get, or 0.
+func (n *Node) Lacked(key core.Key) uint64 {
+	status, _ := n.module.Status(key)
+	return status.Lacked
+}
+
 // Leadership is who leads a log. Leader is empty if nobody is known to.
 type Leadership struct {
 	Leader string

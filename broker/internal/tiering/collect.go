@@ -20,7 +20,7 @@ import (
 
 const (
 	// fullListing is the time between listings of everything, which find what no
-	// sweep saw happen, such as the late upload of a deposed leader.
+	// sweep saw happen, such as the last upload of a node that died.
 	fullListing     = time.Hour
 	collectionRetry = 5 * time.Second
 	pageSize        = 1000

@@ -23,7 +23,7 @@ func TestRetentionReachesTheStore(t *testing.T) {
 			f.pass(25 * time.Second)
 			f.wantCounts(1, 4)
 			f.settle()
-			if f.wantCounts(1, 2); f.store.count("get") > 0 {
+			if f.wantCounts(1, 2); f.metric("downloads_total") > 0 {
 				t.Error("retention read from the store")
 			}
 			f.expectFrom(2 * perSegment)

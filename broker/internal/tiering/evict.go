@@ -1,15 +1,19 @@
 package tiering
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
 	"github.com/galgo-mq/galgo/broker/internal/store"
 	"github.com/galgo-mq/galgo/core"
+	"github.com/galgo-mq/galgo/sdk/module"
 )
 
 const (
@@ -35,7 +39,7 @@ func (t *Tiers) makeRoom(caller *store.Caller, s *survey) {
 		short = lowDisk - int64(free)
 	}
 	select {
-	case t.evictions <- s.evictions(t.config.LocalRetention, max(s.localBytes()-budget, short)):
+	case t.evictions <- s.evictions(t.config.LocalRetention, s.localBytes()-budget, short):
 	default: // the last ones are still under way
 	}
 
@@ -46,15 +50,19 @@ func (t *Tiers) makeRoom(caller *store.Caller, s *survey) {
 	}
 }
 
-// evictions returns the copies that have stayed long enough, and the next oldest up to excess bytes.
-func (s *survey) evictions(retention time.Duration, excess int64) (due []eviction) {
-	slices.SortStableFunc(s.copied, func(a, b segment) int { return cmp.Compare(a.Copy.Since, b.Copy.Since) })
+// evictions returns the copies that have stayed long enough, and the next oldest
+// up to the bytes by which the budget is exceeded, or the disk is short. Those that
+// a replica lacks go last, and only for the disk: it would have to start over, and
+// might never catch up with a busy partition.
+func (s *survey) evictions(retention time.Duration, excess, short int64) (due []eviction) {
+	slices.SortStableFunc(s.copied, func(a, b segment) int { return cmp.Compare(a.turn(), b.turn()) })
 	places := map[core.Key]int{}
 	for _, copied := range s.copied {
-		if excess <= 0 && retention > 0 && s.now.Sub(time.UnixMicro(int64(copied.Copy.Since))) < retention {
+		stayed := retention == 0 || s.now.Sub(time.UnixMicro(int64(copied.Copy.Since))) >= retention
+		if short <= 0 && (copied.lacked || excess <= 0 && !stayed) {
 			break
 		}
-		excess -= copied.FileSize
+		excess, short = excess-copied.FileSize, short-copied.FileSize
 		i, known := places[copied.plan.Key]
 		if !known {
 			i, places[copied.plan.Key], due = len(due), len(due), append(due, eviction{key: copied.plan.Key})
@@ -62,6 +70,14 @@ func (s *survey) evictions(retention time.Duration, excess int64) (due []evictio
 		due[i].upTo = max(due[i].upTo, copied.LastIndex)
 	}
 	return due
+}
+
+// turn orders copies by when they were made, with the lacked ones after all others.
+func (s segment) turn() uint64 {
+	if s.lacked {
+		return s.Copy.Since + 1<<63
+	}
+	return s.Copy.Since
 }
 
 // sealEarly seals the largest active segments, up to excess bytes. It leaves a
@@ -114,7 +130,7 @@ func (t *Tiers) evictAll(ctx context.Context, caller *store.Caller, due []evicti
 	return missing
 }
 
-// evict drops a file only if its object is there now. So nothing goes while the
+// evict drops a file only if its object can be read now. So nothing goes while the
 // store is down, nor after the broker was pointed at the wrong one.
 func (t *Tiers) evict(ctx context.Context, caller *store.Caller, due eviction) (err error) {
 	plan, unknown := caller.Glance(due.key)
@@ -137,13 +153,21 @@ func (t *Tiers) evict(ctx context.Context, caller *store.Caller, due eviction) (
 	return err
 }
 
-var errNotThere = errors.New("is missing from the store, or has the wrong size")
+var errNotThere = errors.New("is missing from the store, or is not what was uploaded")
 
+// confirm reads the digest with which an object ends. A listing would not show
+// that the store lets it be read.
 func (t *Tiers) confirm(ctx context.Context, remote *core.Remote) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	found, err := t.config.Objects.List(ctx, remote.Object, "", 1)
-	if err == nil && (len(found) == 0 || found[0].Key != remote.Object || found[0].Size != remote.ObjectSize()) {
+	want := binary.LittleEndian.AppendUint64(nil, remote.Digest)
+	var found []byte
+	body, err := t.config.Objects.Get(ctx, remote.Object, remote.ObjectSize()-int64(len(want)), int64(len(want)))
+	if err == nil {
+		defer body.Close()
+		found, err = io.ReadAll(io.LimitReader(body, int64(len(want))))
+	}
+	if errors.Is(err, module.ErrNoObject) || err == nil && !bytes.Equal(found, want) {
 		return fmt.Errorf("object %s %w", remote.Object, errNotThere)
 	}
 	return err

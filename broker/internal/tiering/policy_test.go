@@ -152,7 +152,7 @@ func TestACrashAtEachStepOfAnUploadConverges(t *testing.T) {
 	steps := []struct {
 		stalled        string
 		files, objects int
-	}{{"put", 4, 0}, {"stored", 4, 2}, {"list", 4, 3}, {"nothing", 1, 3}}
+	}{{"put", 4, 0}, {"stored", 4, 2}, {"get", 4, 3}, {"nothing", 1, 3}}
 	for _, step := range steps {
 		t.Run(step.stalled, func(t *testing.T) {
 			onFakeClock(t, config.Tiering{}, func(f *fixture) {
@@ -217,6 +217,25 @@ func TestNoFileGoesWhoseObjectIsMissing(t *testing.T) {
 		f.pass(time.Minute)
 		f.wantCounts(3, 2)
 		f.wantProblem(lost + " is missing")
+		f.expectFrom(0)
+	})
+}
+
+// As when its policy allows s3:ListBucket, and not s3:GetObject.
+func TestNoFileGoesWhoseObjectCannotBeRead(t *testing.T) {
+	onFakeClock(t, config.Tiering{}, func(f *fixture) {
+		f.store.setFault(failing("get"))
+		f.fill(2)
+		f.settle()
+		f.wantCounts(3, 2)
+		f.wantProblem("cannot drop local copies")
+
+		other := f.store.keys()[1]
+		f.store.set(other, make([]byte, len(f.store.object(other))))
+		f.store.setFault(nil)
+		f.settle()
+		f.wantCounts(2, 2)
+		f.wantProblem(other)
 		f.expectFrom(0)
 	})
 }

@@ -90,7 +90,7 @@ func TestReadAheadHidesTheStoresLatency(t *testing.T) {
 		began := time.Now()
 		f.expectFrom(0)
 		// Each segment has a table and two chunks. This is the fake clock's time.
-		if took, gets := time.Since(began), f.store.count("get"); gets != 3*segments || took > segments*latency/2 {
+		if took, gets := time.Since(began), int(f.metric("downloads_total")); gets != 3*segments || took > segments*latency/2 {
 			t.Errorf("%d gets took %v", gets, took)
 		}
 	})

@@ -16,7 +16,8 @@ import (
 var errDown = errors.New("the test's store is down")
 
 // fault is called before each operation of a store, and fails it or holds it up.
-// "stored" comes after a put has taken effect.
+// "read" comes once a put has its body, "stored" after it has taken effect, and
+// "listed" after a listing by a node of a cluster.
 type fault func(ctx context.Context, op, key string) error
 
 func failing(ops ...string) fault {
@@ -111,6 +112,9 @@ func (s *memStore) Put(ctx context.Context, key string, body io.Reader, size int
 	}
 	content := make([]byte, size)
 	if _, err := io.ReadFull(body, content); err != nil {
+		return err
+	}
+	if err := s.before(ctx, "read", key); err != nil {
 		return err
 	}
 	s.set(key, content)

@@ -4,19 +4,23 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 	"time"
 
+	"github.com/galgo-mq/galgo/broker/internal/catalog"
 	"github.com/galgo-mq/galgo/core"
 )
 
-// led is what is remembered of a partition that this node leads, and that has
-// or is getting remote segments.
+// led is what is remembered of a partition that this node leads, and that has,
+// is getting or may have had remote segments.
 type led struct {
 	// seenAt is the last sweep that found it so, with that term and start.
 	seenAt, term, start uint64
-	// unsure says that an upload may have left an object that was not committed.
+	// unsure says that an upload or an earlier leader may have left an object that is not listed.
 	unsure bool
+	// stored says that it has had a remote segment since the last sweep.
+	stored bool
 
 	// uploading counts the uploads under way, of which last is the newest.
 	uploading int
@@ -33,6 +37,8 @@ type led struct {
 type segment struct {
 	plan *core.Plan
 	core.Span
+	// lacked says that another replica has yet to fetch some of it from here.
+	lacked bool
 }
 
 // survey is what a sweep found.
@@ -54,8 +60,8 @@ type survey struct {
 // sweep starts whatever is due, and says whether the logs have grown since the last.
 func (t *Tiers) sweep(ctx context.Context) (growing bool) {
 	t.sweeps++
-	s, caller := survey{now: time.Now()}, t.store.NewCaller()
-	for topic := range t.store.Catalog.View().Topics() {
+	s, caller, view := survey{now: time.Now()}, t.store.NewCaller(), t.store.Catalog.View()
+	for topic := range view.Topics() {
 		for partition := range uint32(len(topic.Partitions)) {
 			if plan, err := caller.Glance(topic.Key(partition)); err == nil {
 				t.surveyPartition(&s, plan, topic.Options.Tiered())
@@ -63,6 +69,7 @@ func (t *Tiers) sweep(ctx context.Context) (growing bool) {
 		}
 	}
 	t.forgetUnseen()
+	t.followRemovals(view)
 
 	slices.SortStableFunc(s.next, func(a, b segment) int { return cmp.Compare(a.LastTime, b.LastTime) })
 	for _, next := range s.next {
@@ -86,9 +93,9 @@ func (s *survey) localBytes() int64 { return s.copiedBytes + s.waitingBytes + s.
 func (t *Tiers) surveyPartition(s *survey, plan *core.Plan, tiered bool) {
 	var waiting []core.Span
 	if tiered {
-		waiting = s.addFiles(plan)
+		waiting = s.addFiles(plan, t.firstLacked(plan.Key))
 	}
-	if !plan.Leading || t.led[plan.Key] == nil && len(waiting) == 0 && len(plan.View.Remote()) == 0 {
+	if !plan.Leading || t.led[plan.Key] == nil && len(waiting) == 0 && len(plan.View.Remote()) == 0 && plan.Start == 0 {
 		return
 	}
 	p := t.follow(plan)
@@ -113,22 +120,30 @@ func (t *Tiers) surveyPartition(s *survey, plan *core.Plan, tiered bool) {
 		s.failure = fmt.Errorf("partition %s: %w", partitionName(plan.Key), p.failure)
 	}
 	for _, span := range p.due(waiting, min(room, t.config.Uploads), s.now) {
-		s.next = append(s.next, segment{plan, span})
+		s.next = append(s.next, segment{plan: plan, Span: span})
 	}
 }
 
+// firstLacked returns the first record that another replica has yet to fetch from here.
+func (t *Tiers) firstLacked(key core.Key) uint64 {
+	if t.store.Cluster == nil {
+		return math.MaxUint64
+	}
+	return cmp.Or(t.store.Cluster.Lacked(key), math.MaxUint64)
+}
+
 // addFiles counts a partition's files, and returns the sealed ones that have no copy.
-func (s *survey) addFiles(plan *core.Plan) (waiting []core.Span) {
+func (s *survey) addFiles(plan *core.Plan, firstLacked uint64) (waiting []core.Span) {
 	s.ends += plan.End
 	for span := range plan.View.LocalSpans(plan.Start) {
-		switch {
+		switch file := (segment{plan, span, span.LastIndex >= firstLacked}); {
 		case span.Copy != nil:
-			s.copied, s.copiedBytes = append(s.copied, segment{plan, span}), s.copiedBytes+span.FileSize
+			s.copied, s.copiedBytes = append(s.copied, file), s.copiedBytes+span.FileSize
 		case !span.Active:
 			waiting, s.waitingBytes = append(waiting, span), s.waitingBytes+span.FileSize
 		default:
 			if s.activeBytes += span.FileSize; span.FileSize >= minSealedEarly {
-				s.active = append(s.active, segment{plan, span})
+				s.active = append(s.active, file)
 			}
 		}
 	}
@@ -162,10 +177,10 @@ func (t *Tiers) follow(plan *core.Plan) *led {
 	case p.term != plan.Term:
 		p.unsure = true
 	}
-	if p.start != plan.Start {
+	if p.start != plan.Start && (p.stored || p.uploading > 0 || len(plan.View.Remote()) > 0) {
 		t.collector.suspect(plan.Key, atHead)
 	}
-	p.seenAt, p.term, p.start = t.sweeps, plan.Term, plan.Start
+	p.seenAt, p.term, p.start, p.stored = t.sweeps, plan.Term, plan.Start, len(plan.View.Remote()) > 0
 	return p
 }
 
@@ -175,6 +190,20 @@ func (t *Tiers) forgetUnseen() {
 		if p.seenAt != t.sweeps && p.uploading == 0 {
 			delete(t.led, key)
 			t.collector.suspect(key, anywhere)
+		}
+	}
+}
+
+// followRemovals has a cluster's catalog leader see to every partition that is
+// deleted or purged, as that may have had no leader of its own just then.
+func (t *Tiers) followRemovals(view *catalog.View) {
+	before := t.swept
+	if t.swept = view; before == nil || before == view || t.store.Cluster == nil || !t.store.LeadsCatalog() {
+		return
+	}
+	for spec := range before.Partitions() {
+		if view.Incarnation(spec.Key) != spec.Key.Incarnation {
+			t.collector.suspect(spec.Key, anywhere)
 		}
 	}
 }

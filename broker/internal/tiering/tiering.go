@@ -16,6 +16,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 	"golang.org/x/time/rate"
 
+	"github.com/galgo-mq/galgo/broker/internal/catalog"
 	"github.com/galgo-mq/galgo/broker/internal/metrics"
 	"github.com/galgo-mq/galgo/broker/internal/store"
 	"github.com/galgo-mq/galgo/config"
@@ -29,7 +30,7 @@ const (
 	busyInterval = 100 * time.Millisecond
 	// restFactor keeps the sweeps of very many partitions to a twentieth of a CPU.
 	restFactor = 19
-	// requestTimeout bounds a listing or a deletion.
+	// requestTimeout bounds a listing, a deletion, or the check of an object.
 	requestTimeout = 30 * time.Second
 
 	minSegmentSize = 1 << 20
@@ -66,6 +67,7 @@ type Tiers struct {
 	// These belong to the goroutine that sweeps.
 	led       map[core.Key]*led
 	sweeps    uint64
+	swept     *catalog.View
 	grown     uint64
 	uploading int
 	// paused keeps uploads from starting before then, after one has failed.

@@ -39,20 +39,24 @@ func (t *Tiers) startUpload(ctx context.Context, next segment) {
 	p.uploading++
 	t.uploading++
 	t.working.Go(func() {
-		source, err := t.put(ctx, next)
+		name := t.names.mint(next.plan.Key, &next.Span)
+		source, err := t.put(ctx, next, name)
 		if turn != nil {
 			<-turn
 		}
 		if u.err = err; err == nil {
-			u.err = t.commit(next.plan.Key, source)
+			u.err = t.commit(ctx, next.plan.Key, source, name)
+		}
+		if damage, is := errors.AsType[*core.Damage](err); is {
+			mend := &core.Mend{Call: core.Call{Key: next.plan.Key}, Damage: damage}
+			_ = t.store.NewCaller().Do(mend, &mend.Call) // a later try shows whether another replica could help
 		}
 		close(u.done)
 		t.finished <- u
 	})
 }
 
-func (t *Tiers) put(ctx context.Context, s segment) (*core.Upload, error) {
-	name := t.names.mint(s.plan.Key, &s.Span)
+func (t *Tiers) put(ctx context.Context, s segment, name string) (*core.Upload, error) {
 	source, err := s.plan.View.Upload(s.FirstIndex, name)
 	if err != nil {
 		return nil, err
@@ -69,10 +73,14 @@ func (t *Tiers) put(ctx context.Context, s segment) (*core.Upload, error) {
 	return source, err
 }
 
-func (t *Tiers) commit(key core.Key, source *core.Upload) error {
+func (t *Tiers) commit(ctx context.Context, key core.Key, source *core.Upload, name string) error {
 	tier := &core.Tier{Upload: source}
 	tier.Key = key
 	if err := t.store.NewCaller().Do(tier, &tier.Call); err != nil {
+		if tier.Status == wire.StatusNotPrimary {
+			// No record names it, and the new leader may have looked before it was there.
+			_ = t.collector.delete(ctx, []object{{name: name}}) // or else the next full listing does
+		}
 		return err
 	}
 	t.meters.uploads.Inc()
@@ -89,7 +97,7 @@ func (t *Tiers) conclude(u *upload) {
 		p.last, p.broken = nil, false
 	}
 	if u.err == nil {
-		p.failure, p.backOff = nil, 0
+		p.failure, p.backOff, p.stored = nil, 0, true
 		return
 	}
 	p.unsure, t.paused = true, time.Now().Add(busyInterval)

@@ -76,7 +76,11 @@ func (g *group) publish() {
 			if g.members.votes(name) && g.keepsPace(name) {
 				status.InSync = append(status.InSync, name)
 			}
-			status.Behind = max(status.Behind, applied-min(g.progressOf(name).Match, applied))
+			held := min(g.progressOf(name).Match, applied)
+			status.Behind = max(status.Behind, applied-held)
+			if held < applied && name != g.self() && g.node.peer(name).up && (status.Lacked == 0 || held < status.Lacked) {
+				status.Lacked = held + 1
+			}
 		}
 	}
 	if !reflect.DeepEqual(g.status.Swap(status), status) {
