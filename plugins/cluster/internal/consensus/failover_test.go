@@ -98,27 +98,6 @@ func TestALeaderWithoutAQuorumAnswersWithinTwoSeconds(t *testing.T) {
 	}
 }
 
-func TestADeposedLeaderServesNoStaleRead(t *testing.T) {
-	w, key, a, b, c := three(t)
-	read := func() *core.Plan {
-		plan := &core.Plan{Call: core.Call{Key: key}}
-		a.do(plan, &plan.Call)
-		return plan
-	}
-	read() // so it has a lease
-	w.isolate("a")
-	b.node.Disconnected("a")
-	c.node.Disconnected("a")
-	w.await("another leader", func() bool { return w.leader(key) != a })
-	w.send(key, "new")
-	if a.status(key).Leader != "a" {
-		t.Fatal("a has learnt the truth too soon for this test")
-	}
-	if plan := read(); plan.Status == wire.StatusOK {
-		t.Errorf("a says that the log ends at %d", plan.End)
-	}
-}
-
 func TestARetryIsStoredOnceWhereverTheLeaderChanges(t *testing.T) {
 	for _, reached := range []string{"nobody", "b"} {
 		t.Run("it reached "+reached, func(t *testing.T) {

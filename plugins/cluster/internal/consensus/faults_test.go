@@ -89,6 +89,8 @@ func (r *run) harm(m *machine) {
 		r.note("%s pauses until %v", m.name, m.pausedUntil.Sub(r.began))
 	case n < 10 && r.mode != replicated:
 		r.failOneOperation(m)
+	case r.thin:
+		r.changeSomething()
 	case r.mode != reckless && r.mayLose(m):
 		r.loseData(m)
 	}
@@ -162,16 +164,18 @@ func (r *run) changeSomething() {
 	change := command{Topic: id}
 	switch n := r.IntN(10); {
 	case t == nil:
-		change.Create = pick(members.Replicas, 3)
-	case n < 5:
+		change.Create = pick(members.Replicas, r.replicaCount())
+	case n < 5 && (n < 2 || !r.thin):
 		if leader := r.leader(t.key()); leader != nil {
 			trim := &core.Trim{Write: rig.Write(t.key()), Below: 1 << 60, Roll: true}
 			r.note("trim %v", t.key())
 			leader.submit(trim, &trim.Call, func() {})
 		}
 		return
-	case n < 6:
+	case n == 5:
 		change.Purge = true
+	case n < 9 && r.thin:
+		change.Move, change.Of = pick(members.Replicas, r.replicaCount()), t.Created
 	case n < 9 && t.Leaving == nil:
 		change.Move, change.Of = pick(r.names(), 3+r.IntN(2)*(len(r.machines)-3)), t.Created
 		change.Move = slices.DeleteFunc(change.Move, func(name string) bool { return !slices.Contains(members.Replicas, name) })

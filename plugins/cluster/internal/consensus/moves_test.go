@@ -2,13 +2,13 @@ package consensus_test
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/galgo-mq/galgo/core"
+	"github.com/galgo-mq/galgo/plugins/cluster/internal/consensus"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
@@ -30,7 +30,7 @@ func (w *world) awaitClosely(what string, holds func() bool) {
 // dropOfTopic loses the messages of topic 1 on the links that match.
 func (w *world) dropOfTopic(matches func(link) bool) {
 	w.tamper = func(l link, message []byte) []byte {
-		if binary.LittleEndian.Uint32(message[9:]) == 1 && matches(l) {
+		if consensus.Peek(message).Topic == 1 && matches(l) {
 			return nil
 		}
 		return message
@@ -101,8 +101,7 @@ func TestAReadOutlivesTheVoterThatWasToConfirmIt(t *testing.T) {
 	w.move("a")
 	w.awaitClosely("b to have its removal", func() bool { return b.size(key) > before })
 	w.pass(10 * time.Millisecond)
-	read := &core.Plan{Call: core.Call{Key: key}}
-	if status := a.do(read, &read.Call); status != wire.StatusOK {
+	if status := a.read(key).Status; status != wire.StatusOK {
 		t.Error(status)
 	}
 	w.settle()
@@ -152,8 +151,7 @@ func TestALeaderThatAppliesItsOwnRemovalServesNoRead(t *testing.T) {
 	if voters := b.status(key).Voters; b.status(key).Leader == "b" && !slices.Contains(voters, "b") {
 		t.Errorf("b leads %v", voters)
 	}
-	read := &core.Plan{Call: core.Call{Key: key}}
-	if status := b.do(read, &read.Call); status != wire.StatusNotPrimary {
+	if status := b.read(key).Status; status != wire.StatusNotPrimary {
 		t.Errorf("the read got %v", status)
 	}
 }

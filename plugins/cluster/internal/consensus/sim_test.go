@@ -40,8 +40,10 @@ const (
 type run struct {
 	*world
 	*rand.Rand
-	mode      mode
-	pace      int
+	mode mode
+	pace int
+	// A thin run has topics with one or two replicas, so no machine loses its data.
+	thin      bool
 	histories map[core.Key]*history
 	stamps    int64
 	quitting  bool
@@ -51,6 +53,13 @@ type run struct {
 }
 
 func (r *run) saw(what string) { r.seen[what]++ }
+
+func (r *run) replicaCount() int {
+	if r.thin {
+		return 1 + r.IntN(3)
+	}
+	return 3
+}
 
 // mustHappen keeps the simulator honest: it fails if it no longer reaches one of these.
 var mustHappen = []string{
@@ -96,7 +105,8 @@ func simulate(t *testing.T, seed uint64, seen map[string]int, trace *bytes.Buffe
 	}
 	// At the slowest pace the groups come to rest between requests.
 	r.pace = [...]int{150, 600, 4000}[r.IntN(3)]
-	r.commit(command{Topic: 1, Create: r.names()[:3]})
+	r.thin = r.mode != replicated && seed%3 == 0
+	r.commit(command{Topic: 1, Create: r.names()[:r.replicaCount()]})
 	var clients []*client
 	for id := range 3 {
 		clients = append(clients, &client{run: r, Rand: rand.New(rand.NewPCG(seed, uint64(4+id))), id: id})

@@ -59,8 +59,8 @@ type machine struct {
 	name  string
 	disk  *memfs.FS
 	boots int
-	// noSyncs keeps syncs of partitions from starting.
-	noSyncs bool
+	// noSyncs keeps syncs of partitions from starting, and noVotes saves of votes.
+	noSyncs, noVotes bool
 	*process
 }
 
@@ -337,7 +337,7 @@ func (p *process) Go(lane executor.Lane, task func()) {
 		delay *= 200
 	}
 	p.AfterFunc(delay, func() {
-		if lane == executor.Sync && m.noSyncs {
+		if lane == executor.Sync && m.noSyncs || lane == executor.Vote && m.noVotes {
 			p.AfterFunc(100*time.Millisecond, func() { p.Go(lane, task) })
 		} else {
 			task()
