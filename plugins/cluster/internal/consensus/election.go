@@ -7,8 +7,12 @@ import (
 	"go.etcd.io/raft/v3"
 )
 
-// rankTicks is how long each replica lets the one before it try first.
-const rankTicks = 4
+const (
+	// rankTicks is how long each replica lets the one before it try first.
+	rankTicks = 4
+	// resignations, a second apart, outlast a full queue on the way.
+	resignations = 10
+)
 
 // election is what a follower adds to raft's timeout. Once it knows that there
 // is no leader it need not wait for that, and the preferred replica goes first.
@@ -98,6 +102,20 @@ func (g *group) greet(names ...string) {
 			g.send(name, &hello{})
 		}
 	}
+}
+
+// resign is for a leader whose log has closed. Followers at rest have no other
+// way to learn of that, so it is repeated unless the log opens again.
+func (g *group) resign(followers []string, times int) {
+	if _, live := g.node.config.Topology.Placement(g.id); !live || times == 0 {
+		return
+	}
+	g.greet(followers...)
+	g.node.config.Clock.AfterFunc(electionTicks*tickInterval, func() {
+		if g.node.lacks(g.id) {
+			g.resign(followers, times-1)
+		}
+	})
 }
 
 // greeted is for a replica that has just opened, closed, or regained its peer.

@@ -2,10 +2,12 @@ package consensus_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/galgo-mq/galgo/core"
+	"github.com/galgo-mq/galgo/internal/sim/memfs"
 	"github.com/galgo-mq/galgo/internal/sim/rig"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -204,4 +206,22 @@ func TestANodeThatMissedAPurgeDeletesTheOldData(t *testing.T) {
 	c.start()
 	w.wantEverywhere(w.key(1))
 	w.await("c to delete it", func() bool { return c.segments(old) == nil })
+}
+
+func TestFollowersAtRestLearnThatTheirLeadersLogHasFailed(t *testing.T) {
+	w, key, a, _, _ := three(t)
+	a.disk.SetFault(func(op memfs.Op) error {
+		if strings.HasPrefix(op.Path, dirOf(key)) {
+			return errDisk
+		}
+		return nil
+	})
+	w.dropOfTopic(func(l link) bool { return l.from == "a" })
+	failing := once(key, "x", true)
+	a.do(failing, &failing.Call)
+	w.pass(500 * time.Millisecond)
+	w.reconnect()
+	w.send(key, "x")
+	a.disk.SetFault(nil)
+	w.wantEverywhere(key, "x")
 }

@@ -204,8 +204,8 @@ func (g *group) Detached(synced bool) {
 	}
 
 	if g.raft != nil {
-		if _, live := g.node.config.Topology.Placement(g.id); live && g.lead != nil {
-			g.greet(g.members.all()...)
+		if g.lead != nil {
+			g.resign(g.members.all(), resignations)
 		}
 		g.stepDown()
 		g.endImport()

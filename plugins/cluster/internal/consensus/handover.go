@@ -81,6 +81,13 @@ func (g *group) tickHandOver() {
 	}
 	if lead.heirTicks++; lead.heirTicks >= electionTicks && g.raft.BasicStatus().LeadTransferee == raft.None {
 		lead.handOver = handOver{retryAt: lead.ticks + retryTicks}
+		g.resume()
+	}
+}
+
+// resume lets requests in, unless a hand-over or a change of replicas is under way.
+func (g *group) resume() {
+	if _, pending := g.log.Membership(); len(pending) == 0 && g.lead.heir == "" {
 		g.log.Pause(false)
 	}
 }

@@ -131,6 +131,7 @@ func (g *group) applyMembership() {
 	case g.lead == nil:
 	case next.votes(g.self()):
 		g.lead.reads.restart()
+		g.resume()
 	default:
 		// It was elected before it knew that it had been removed.
 		g.restartRaft()
@@ -180,6 +181,9 @@ func (g *group) steer(wanted []string) {
 		c := coder{}
 		next.code(&c)
 		g.log.Propose(c.w)
+		// Writes wait for a promotion, so that whoever counts for one knows that it may lead.
+		_, pending := g.log.Membership()
+		g.log.Pause(len(pending) > 0 && len(next.voters) > len(g.members.voters))
 	}
 }
 

@@ -188,3 +188,38 @@ func TestALearnerWithTheMostCompleteLogDoesNotStopAnElection(t *testing.T) {
 		})
 	}
 }
+
+// Had c acknowledged the write while it took itself for a learner, it could not lead with it.
+func TestAWriteDuringAPromotionSurvivesTheLeadersDisk(t *testing.T) {
+	w := newWorld(t, 1, 3)
+	key, a := w.create(1, "ab"), w.machines[0]
+	w.move("abc")
+	w.awaitClosely("c to be a learner", func() bool { return w.machine("c").segments(key) != nil })
+	before := a.size(key)
+	w.awaitClosely("its promotion", func() bool { return a.size(key) > before })
+	shipped := false
+	w.tamper = func(l link, message []byte) []byte {
+		has := bytes.Contains(message, []byte("on a and c"))
+		if l.from == "a" && (shipped || has && l.to == "b") {
+			return nil
+		}
+		shipped = shipped || has
+		return message
+	}
+	send := once(key, "on a and c", true)
+	if status := a.do(send, &send.Call); status != wire.StatusOK {
+		t.Fatal(status)
+	}
+	a.wipe()
+	w.reconnect()
+	w.tamper = func(l link, message []byte) []byte {
+		if m := consensus.Peek(message); m.Topic == 1 && m.IsRaft && l.from == "c" {
+			return nil
+		}
+		return message
+	}
+	a.start()
+	w.pass(5 * time.Second)
+	w.reconnect()
+	w.wantEverywhere(key, "on a and c")
+}

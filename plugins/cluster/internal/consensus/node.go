@@ -179,6 +179,13 @@ func (n *Node) group(id replication.LogID) *group {
 	return n.groups[id]
 }
 
+// lacks says that the node runs on without a log.
+func (n *Node) lacks(id replication.LogID) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return !n.closed && n.groups[id] == nil
+}
+
 // allGroups gives them an order, so that no outcome depends on a map's.
 func (n *Node) allGroups() []*group {
 	n.mu.Lock()
