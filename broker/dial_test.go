@@ -18,7 +18,7 @@ func TestAnEmbeddersClientsHaveTheirUsersRights(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer b.Stop(t.Context())
+	defer func() { _ = b.Stop(t.Context()) }()
 	as := func(user string) *client.Client {
 		c, err := client.New(client.Dialer(b.Dialer(user)), client.RetryTimeout(0))
 		if err != nil {

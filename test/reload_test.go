@@ -53,8 +53,8 @@ func TestReloadKeepsTheMixOfFileVariablesAndFlags(t *testing.T) {
 
 	hangUp("reloaded; nothing changed")
 	succeeds(t, reload(), "nothing changed")
-	save(strings.Replace(file, "replicated", "persisted", 1) + "log_levle = \"debug\"\n")
-	mentions(t, hangUp("[ERROR] galgo: reload: "), "galgo.hcl:7:", "log_levle")
+	save(strings.Replace(file, "replicated", "persisted", 1) + "log_lvl = \"debug\"\n")
+	mentions(t, hangUp("[ERROR] galgo: reload: "), "galgo.hcl:7:", "log_lvl")
 	if result := reload(); result.ExitCode != 1 {
 		t.Errorf("a broken file: %+v", result)
 	} else {
