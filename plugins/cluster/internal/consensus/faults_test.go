@@ -103,6 +103,7 @@ func (r *run) failOneOperation(m *machine) {
 	m.disk.SetFault(func(op memfs.Op) error {
 		if left--; left == -1 {
 			r.saw("disk fault")
+			r.retriedAt = r.clock.Now().Add(6 * time.Second)
 			r.note("%s fails to %s %s", m.name, op.Kind, op.Path)
 			return errDisk
 		}

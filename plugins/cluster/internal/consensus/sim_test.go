@@ -49,6 +49,8 @@ type run struct {
 	quitting  bool
 	stopping  map[string]bool
 	lastLoser *machine
+	// retriedAt is when a checkpoint that a disk fault has failed is sure to have been tried again.
+	retriedAt time.Time
 	seen      map[string]int
 }
 
@@ -131,6 +133,7 @@ func simulate(t *testing.T, seed uint64, seen map[string]int, trace *bytes.Buffe
 	r.await("every client's answer", func() bool { return !slices.ContainsFunc(clients, func(c *client) bool { return c.waiting }) })
 	r.settle()
 	r.checkHistories()
+	r.pass(max(r.retriedAt.Sub(r.clock.Now()), 0))
 	r.wantEqualReplicas()
 	for what, n := range map[string]uint64{
 		"election": r.counted.Elections, "hand-over": r.counted.HandOvers, "state transfer": r.counted.Transfers, "refused message": r.counted.Refused,
