@@ -67,6 +67,14 @@ func (b *Batches) Release() {
 	*b = Batches{runs: b.runs[:0], held: b.held[:0]}
 }
 
+// reserve returns the n bytes of memory that extend would add next.
+func (b *Batches) reserve(n int) []byte {
+	b.memory = b.memory.Extend(n)
+	pos := len(b.memory.Bytes) - n
+	b.memory.Bytes = b.memory.Bytes[:pos]
+	return b.memory.Bytes[pos : pos+n]
+}
+
 // extend adds n bytes of memory, for the caller to fill.
 func (b *Batches) extend(n int) []byte {
 	b.memory = b.memory.Extend(n)
@@ -104,11 +112,10 @@ func (b *Batches) add(header []byte, from openFile, w *window, pos, length int64
 		b.Bytes += int(length)
 		return nil
 	}
-	stored, err := w.from(pos, int(length))
-	if err != nil {
+	added := b.reserve(len(header) + int(length))
+	if err := w.copyTo(added[copy(added, header):], pos); err != nil {
 		return err
 	}
-	added := b.extend(len(header) + int(length))
-	copy(added[copy(added, header):], stored)
+	b.extend(len(added))
 	return nil
 }

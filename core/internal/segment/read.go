@@ -180,6 +180,11 @@ func (r *reader) take(record *Record) error {
 		}
 		r.file.markVerified(r.handle, record)
 	}
+	if r.file.isRemote() && r.out.Count == 0 {
+		// All of it will be in memory, which is copied each time that it has to grow.
+		likely := int64(r.query.Count) * int64(record.Length/record.Messages+1)
+		r.out.reserve(int(max(min(likely, int64(r.query.MaxBytes), r.end.Pos-pos), 0)))
+	}
 	whole := r.out.Next == record.Offset && record.Messages <= r.query.Count-r.out.Count &&
 		int(record.Length) <= r.query.MaxBytes-r.out.Bytes
 	if !whole {

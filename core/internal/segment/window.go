@@ -64,6 +64,24 @@ func (w *window) from(pos int64, n int) ([]byte, error) {
 	return nil, err
 }
 
+// copyTo fills b from pos on. A long run that is not loaded bypasses the buffer.
+func (w *window) copyTo(b []byte, pos int64) error {
+	end := pos + int64(len(b))
+	if len(b) < minFileRun || end > w.limit || pos >= w.start && end <= w.start+int64(len(w.loaded)) {
+		stored, err := w.from(pos, len(b))
+		copy(b, stored)
+		return err
+	}
+	switch got, err := w.source.ReadAt(b, pos); {
+	case got == len(b):
+		return nil
+	case errors.Is(err, io.EOF):
+		return errInvalid
+	default:
+		return err
+	}
+}
+
 // record reads the record at pos and checks its envelope's checksum.
 func (w *window) record(r *Record, pos int64) error {
 	err := w.envelope(r, pos)
