@@ -52,10 +52,9 @@ func (m *machine) begin(request core.Request, call *core.Call) (answered func() 
 	return func() bool { return done }
 }
 
-func (m *machine) do(request core.Request, call *core.Call) wire.Status {
+func (m *machine) do(request core.Request, call *core.Call) {
 	m.Helper()
 	m.await("an answer from "+m.name, m.begin(request, call))
-	return call.Status
 }
 
 // onLeader makes a request until it succeeds.
@@ -63,7 +62,10 @@ func (w *world) onLeader(request core.Request, call *core.Call) {
 	w.Helper()
 	w.await(fmt.Sprintf("%T to succeed", request), func() bool {
 		leader := w.leader(call.Key)
-		return leader != nil && leader.do(request, call) == wire.StatusOK
+		if leader != nil {
+			leader.do(request, call)
+		}
+		return leader != nil && call.Status == wire.StatusOK
 	})
 }
 

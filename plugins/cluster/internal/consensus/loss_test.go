@@ -203,8 +203,8 @@ func TestDamageIsMendedFromAPeer(t *testing.T) {
 				_, err := m.applied(key)
 				if damage, is := errors.AsType[*core.Damage](err); is {
 					mend := &core.Mend{Call: core.Call{Key: key}, Damage: damage}
-					if status := m.do(mend, &mend.Call); status != wire.StatusOK {
-						t.Fatal(status)
+					if m.do(mend, &mend.Call); mend.Status != wire.StatusOK {
+						t.Fatal(mend.Status)
 					}
 				}
 				w.await("the mend", func() bool { return m.node.Counters().Mends > 0 })

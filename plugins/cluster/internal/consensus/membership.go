@@ -130,7 +130,7 @@ func (g *group) applyMembership() {
 	switch {
 	case g.lead == nil:
 	case next.votes(g.self()):
-		g.lead.reads.restart()
+		g.lead.restartReads()
 		g.resume()
 	default:
 		// It was elected before it knew that it had been removed.

@@ -207,8 +207,8 @@ func TestAWriteDuringAPromotionSurvivesTheLeadersDisk(t *testing.T) {
 		return message
 	}
 	send := once(key, "on a and c", true)
-	if status := a.do(send, &send.Call); status != wire.StatusOK {
-		t.Fatal(status)
+	if a.do(send, &send.Call); send.Status != wire.StatusOK {
+		t.Fatal(send.Status)
 	}
 	a.wipe()
 	w.reconnect()

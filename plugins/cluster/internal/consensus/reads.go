@@ -53,9 +53,9 @@ func (g *group) endRead(round []byte) {
 	}
 }
 
-// restart is for a change of voters. Those that promised may no longer be a
+// restartReads is for a change of voters. Those that promised may no longer be a
 // quorum, and raft may never finish the round that is under way.
-func (r *reads) restart() {
+func (r *reads) restartReads() {
 	r.readWaits, r.confirming, r.leaseUntil = r.readWaits || r.confirming, false, time.Time{}
 }
 
