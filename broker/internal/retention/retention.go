@@ -59,7 +59,8 @@ func (k *Keeper) Sweep(ctx context.Context, caller *store.Caller) {
 			if err != nil || !plan.Leading || plan.Start == plan.End || k.SparesRemote && len(plan.View.Remote()) > 0 {
 				continue
 			}
-			if trim := limit(topic, plan, byAge); trim.Roll || trim.Below > plan.Start {
+			trim := limit(topic, plan, byAge)
+			if trim.Below = spareLacked(plan, trim.Below, caller.FirstLacked(plan.Key)); trim.Roll || trim.Below > plan.Start {
 				_ = k.trim(caller, topic, &trim)
 			}
 		}
@@ -90,6 +91,23 @@ func limit(topic *catalog.Topic, plan *core.Plan, byAge bool) core.Trim {
 		trim.Roll = segment.Active && segment.First < segment.Next
 	}
 	return trim
+}
+
+// catchUpTime is ample for a state transfer of a short log, and for the replica to rejoin after it.
+const catchUpTime = 10 * time.Second
+
+// spareLacked lowers a trim so that it keeps the recent segments that a replica
+// lacks. That could never catch up with a log that turns over faster than it rejoins.
+func spareLacked(plan *core.Plan, below, firstLacked uint64) uint64 {
+	for segment := range plan.View.LocalSpans(plan.Start) {
+		if segment.First >= below {
+			break
+		}
+		if segment.LastIndex >= firstLacked && time.Since(time.UnixMicro(int64(segment.LastTime))) < catchUpTime {
+			return max(segment.First, plan.Start)
+		}
+	}
+	return below
 }
 
 func firstUnexpired(plan *core.Plan, expiry config.Expiry) uint64 {

@@ -1,8 +1,10 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"math"
 	"strings"
 
 	"github.com/galgo-mq/galgo/broker/internal/catalog"
@@ -26,6 +28,15 @@ func (s *Store) ClusterID() (string, error) {
 func (s *Store) LeadsCatalog() bool {
 	plan, err := s.NewCaller().Glance(core.Key{})
 	return err == nil && plan.Leading
+}
+
+// FirstLacked returns the first record that a running replica has yet to fetch
+// from this node, or else one beyond all.
+func (s *Store) FirstLacked(key core.Key) uint64 {
+	if s.Cluster == nil {
+		return math.MaxUint64
+	}
+	return cmp.Or(s.Cluster.Lacked(key), math.MaxUint64)
 }
 
 // CatchUp returns once the catalog has every command that was acknowledged

@@ -81,10 +81,11 @@ func (n *nodes) create(partitions uint32, options ...string) {
 	}
 	_, err := n.admin.CreateTopic(n.t.Context(), "s", "t", partitions, set)
 	must(n.t, err)
-	// A new leader of the catalog lists the whole store, which would hide what else fails to.
 	n.Await("the cluster to come to rest", func() bool {
 		status, err := n.admin.ClusterStatus(n.t.Context())
-		return err == nil && status.Leader == catalogLeader && status.Leaderless+status.UnderReplicated+status.Moving == 0
+		// An election may go to any replica, and the lead then moves to the first nodes.
+		return err == nil && status.Leaderless+status.UnderReplicated+status.Moving == 0 &&
+			!slices.ContainsFunc(status.Nodes[:partitions], func(node wire.ClusterMember) bool { return node.Leads != 1 })
 	})
 }
 
@@ -142,6 +143,11 @@ func (n *nodes) leader() (leader string, others []string) {
 // chooseLedElsewhere turns to a partition whose leader, which it returns, is not the catalog's.
 func (n *nodes) chooseLedElsewhere() string {
 	n.t.Helper()
+	// A new leader of the catalog lists the whole store, which would hide what else fails to.
+	n.Await("the catalog to be led by "+catalogLeader, func() bool {
+		status, err := n.admin.ClusterStatus(n.t.Context())
+		return err == nil && status.Leader == catalogLeader
+	})
 	for ; ; n.partition++ {
 		if leader, _ := n.leader(); leader != catalogLeader {
 			return leader

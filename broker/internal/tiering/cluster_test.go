@@ -136,6 +136,7 @@ func TestRemovalsReachTheStoreWithANodeDown(t *testing.T) {
 			leader := n.chooseLedElsewhere()
 			n.send(perSegment + perBatch)
 			n.Await("an upload", func() bool { return n.metric(leader, "uploads_total") == 1 })
+			n.Await("a sweep that has seen the topic", func() bool { return n.metric(catalogLeader, "local_bytes") > 0 })
 			n.Kill(leader)
 			n.Peer(catalogLeader, wire.V012).Expect(c.want, c.command, &theTopic)
 			n.awaitCounts(0, 0)

@@ -48,7 +48,7 @@ func (t *Tiers) Cached() *Reader { return &Reader{cache: t.cache} }
 // Open implements [core.Archive].
 func (r *Reader) Open(segments []core.Remote) (io.ReaderAt, *core.Table, error) {
 	if r.cache == nil {
-		return nil, nil, fmt.Errorf("object %s is out of reach: %w", segments[0].Object, ErrNoStore)
+		return nil, nil, fmt.Errorf("object %s is out of reach: %w", segments[0].Object, errNoStore)
 	}
 	r.segments = segments
 	p, err := r.acquire(segments[0].Size())

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
@@ -93,7 +92,7 @@ func (s *survey) localBytes() int64 { return s.copiedBytes + s.waitingBytes + s.
 func (t *Tiers) surveyPartition(s *survey, plan *core.Plan, tiered bool) {
 	var waiting []core.Span
 	if tiered {
-		waiting = s.addFiles(plan, t.firstLacked(plan.Key))
+		waiting = s.addFiles(plan, t.store.FirstLacked(plan.Key))
 	}
 	if !plan.Leading || t.led[plan.Key] == nil && len(waiting) == 0 && len(plan.View.Remote()) == 0 && plan.Start == 0 {
 		return
@@ -122,14 +121,6 @@ func (t *Tiers) surveyPartition(s *survey, plan *core.Plan, tiered bool) {
 	for _, span := range p.due(waiting, min(room, t.config.Uploads), s.now) {
 		s.next = append(s.next, segment{plan: plan, Span: span})
 	}
-}
-
-// firstLacked returns the first record that another replica has yet to fetch from here.
-func (t *Tiers) firstLacked(key core.Key) uint64 {
-	if t.store.Cluster == nil {
-		return math.MaxUint64
-	}
-	return cmp.Or(t.store.Cluster.Lacked(key), math.MaxUint64)
 }
 
 // addFiles counts a partition's files, and returns the sealed ones that have no copy.

@@ -59,8 +59,8 @@ func (t *troubles) list() (lines []string) {
 	return lines
 }
 
-// ErrNoStore means that messages are in an object store, and the broker has none.
-var ErrNoStore = errors.New("the configuration has no tiering block")
+// errNoStore means that messages are in an object store, and the broker has none.
+var errNoStore = errors.New("the configuration has no tiering block")
 
 const strandedInterval = 10 * time.Second
 
@@ -85,7 +85,7 @@ func (t *Tiers) reportStranded() {
 	var err error
 	if partitions > 0 {
 		err = fmt.Errorf("%w, but %d of the partitions have segments in an object store. Until the block is back, "+
-			"those cannot be read, and retention deletes nothing from these partitions", ErrNoStore, partitions)
+			"those cannot be read, and retention deletes nothing from these partitions", errNoStore, partitions)
 	}
 	t.troubles.note(stranded, err)
 }
