@@ -131,7 +131,7 @@ func (u *userBlock) Validate() error {
 	c.require(!u.written["password"] || size >= minUserText && size <= maxPasswordSize && utf8.ValidString(string(u.Password)),
 		"password", "must be %d to %d bytes of UTF-8", minUserText, maxPasswordSize)
 	for _, text := range u.Grants {
-		_, err := parseGrant(text)
+		_, err := ParseGrant(text)
 		c.require(err == nil, "grants", "in %.80q: %v", text, err)
 	}
 	return errors.Join(c.mistakes...)

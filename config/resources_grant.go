@@ -47,8 +47,8 @@ func (g Grant) String() string {
 	return strings.Join(words, " ")
 }
 
-// parseGrant reads "RIGHT... [on STREAM[/TOPIC]]".
-func parseGrant(text string) (grant Grant, err error) {
+// ParseGrant reads "RIGHT... [on STREAM[/TOPIC]]".
+func ParseGrant(text string) (grant Grant, err error) {
 	names, place, limited := strings.Cut(" "+text+" ", " on ")
 	stream, topic, inTopic := strings.Cut(strings.TrimSpace(place), "/")
 	rights := strings.FieldsFunc(names, func(r rune) bool { return r == ',' || unicode.IsSpace(r) })

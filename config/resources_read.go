@@ -174,7 +174,7 @@ func (r *resourceReader) readUser(block hclfile.Item) {
 	keys := decodeBlock(id, block, func() *userBlock { return &userBlock{Active: true, written: keysOf(block)} }, r.mistakes)
 	user := User{Name: name, Password: keys.Password, Active: keys.Active}
 	for _, text := range keys.Grants {
-		if grant, err := parseGrant(text); err == nil {
+		if grant, err := ParseGrant(text); err == nil {
 			user.Grants = append(user.Grants, grant)
 		}
 	}

@@ -58,10 +58,10 @@ func TestTopicCreate(t *testing.T) {
 		t.Errorf("consumed %q", got)
 	}
 
-	failsInOneLine(t, b.Run("", "topic", "create", "shop/clicks"), 1, "already exists")
+	failsInOneLine(t, b.Run("", "topic", "create", "shop/clicks"), 6, "already exists")
 	failsInOneLine(t, b.Run("", "topic", "create", "shop/x", "--option", "colour=red"), 1, "unknown option", "colour")
-	failsInOneLine(t, b.Run("x\n", "produce", "shop/orders"), 1, "`galgo topic create shop/orders`")
-	failsInOneLine(t, b.Run("", "consume", "my shop/orders"), 1, "`galgo topic create 'my shop/orders'`")
+	failsInOneLine(t, b.Run("x\n", "produce", "shop/orders"), 5, "`galgo topic create shop/orders`")
+	failsInOneLine(t, b.Run("", "consume", "my shop/orders"), 5, "`galgo topic create 'my shop/orders'`")
 }
 
 func TestProduceInputs(t *testing.T) {
@@ -119,7 +119,7 @@ func TestProduceNamesRejectedLines(t *testing.T) {
 	_, err := io.WriteString(typist.stdin, "\nb\n")
 	check(t, err)
 	result := typist.finish() // with its input still open
-	if result.ExitCode != 1 {
+	if result.ExitCode != 5 {
 		t.Errorf("exit status %d", result.ExitCode)
 	}
 	mentions(t, result.Stderr, "sent 1 message", "rejected, and safe to send again: line 3 ", "no such")
@@ -142,7 +142,7 @@ func TestProduceNamesLinesOfUnknownOutcome(t *testing.T) {
 	typist := produceToAFrozenBroker(t)
 	check(t, typist.Process.Signal(syscall.SIGTERM))
 	result := typist.finish()
-	if result.ExitCode != 1 {
+	if result.ExitCode != 7 {
 		t.Errorf("exit status %d", result.ExitCode)
 	}
 	mentions(t, result.Stderr, "outcome unknown, so check before sending again: line", "rejected, and safe to send again: lines", "nothing after line")

@@ -33,8 +33,8 @@ func TestAGroupCarriesOnWhereItWas(t *testing.T) {
 	succeeds(t, b.Run("e\n", "produce", "s/t"))
 	consumes(t, b, "--group g", "e")
 	consumes(t, b, "--group other", "a b c d e")
-	failsInOneLine(t, b.Run("", "consume", "s/absent", "--group", "g"), 1, "galgo topic create s/absent")
-	failsInOneLine(t, b.Run("", "consume", "s/absent", "--group", "g", "--from", "last"), 1, "galgo topic create s/absent")
+	failsInOneLine(t, b.Run("", "consume", "s/absent", "--group", "g"), 5, "galgo topic create s/absent")
+	failsInOneLine(t, b.Run("", "consume", "s/absent", "--group", "g", "--from", "last"), 5, "galgo topic create s/absent")
 }
 
 func TestFromPlacesOnlyANewGroup(t *testing.T) {
@@ -67,7 +67,7 @@ func TestAGroupThatCannotBePlacedIsNotLeft(t *testing.T) {
 	c := connect(t, b)
 	_, err := c.CreateUser(patient(t), wire.CreateUser{Name: "reader", Password: password, Permissions: &wire.Permissions{Global: wire.ReadTopics}})
 	check(t, err)
-	failsInOneLine(t, b.Run("", "consume", "s/t", "--user", "reader", "--group", "g", "--from", "last"), 1, "right to manage the topic")
+	failsInOneLine(t, b.Run("", "consume", "s/t", "--user", "reader", "--group", "g", "--from", "last"), 4, "right to manage the topic")
 	if groups, err := c.Groups(patient(t), "s", "t"); len(groups) != 0 || err != nil {
 		t.Errorf("left the groups %v, %v", groups, err)
 	}

@@ -41,7 +41,7 @@ func TestResetToAGeneratedPassword(t *testing.T) {
 	b.Options = galgotest.Options{}
 	b.Restart()
 	consumes(t, b, "", "kept")
-	failsInOneLine(t, b.Run("", "status", "--user", "admin", "--password", password), 1, "refused")
+	failsInOneLine(t, b.Run("", "status", "--user", "admin", "--password", password), 4, "refused")
 }
 
 func TestResetToAGivenPassword(t *testing.T) {
@@ -63,7 +63,7 @@ func TestResetToAGivenPassword(t *testing.T) {
 	b.Home.Env = env
 	b.Restart()
 	succeeds(t, b.Run("", "status", "--password", "from a variable"))
-	failsInOneLine(t, b.Run("", "status", "--password", "from a pipe"), 1, "refused")
+	failsInOneLine(t, b.Run("", "status", "--password", "from a pipe"), 4, "refused")
 }
 
 func TestARefusedResetChangesNothing(t *testing.T) {

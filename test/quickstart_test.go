@@ -47,14 +47,14 @@ func TestQuickStartFromAnotherDirectory(t *testing.T) {
 	if found, _ := filepath.Glob(pointers); len(found) != 0 {
 		t.Errorf("a stopped broker left %q", found)
 	}
-	failsInOneLine(t, home.Run("", "status"), 1, "galgo serve", "GALGO_PASSWORD")
+	failsInOneLine(t, home.Run("", "status"), 3, "galgo serve", "GALGO_ADDR")
 }
 
 func TestGeneratedPasswordWithAnUnwritableHome(t *testing.T) {
 	t.Parallel()
 	b := galgotest.Start(t, galgotest.Options{Env: []string{"XDG_STATE_HOME=", "HOME=" + pathUnderAFile(t)}})
 	mentions(t, b.Log(), "GALGO_DATA_DIR=")
-	failsInOneLine(t, b.Run("", "status"), 1, "GALGO_PASSWORD")
+	failsInOneLine(t, b.Run("", "status"), 4, "GALGO_PASSWORD")
 	b.Home.Env = append(b.Home.Env, "GALGO_DATA_DIR="+b.DataDir)
 	succeeds(t, b.Run("", "status"))
 }
@@ -63,10 +63,10 @@ func TestGeneratedPasswordOutlivesAKill(t *testing.T) {
 	t.Parallel()
 	b := galgotest.Start(t, galgotest.Options{})
 	b.Stop(syscall.SIGKILL)
-	failsInOneLine(t, b.Run("", "status"), 1, "galgo serve")
+	failsInOneLine(t, b.Run("", "status"), 3, "galgo serve")
 	b.Restart()
 	succeeds(t, b.Run("", "status"))
-	failsInOneLine(t, b.Run("", "status", "--password", "wrong"), 1, "refused", "GALGO_PASSWORD")
+	failsInOneLine(t, b.Run("", "status", "--password", "wrong"), 4, "refused", "GALGO_PASSWORD")
 }
 
 func TestGoSourceComesBackLineForLine(t *testing.T) {

@@ -57,17 +57,17 @@ func TestCommandsOverEncryptedTransports(t *testing.T) {
 		if out := succeeds(t, run(required, "", []string{"consume", topic}, showing(admin)...)); out != "hello\n" {
 			t.Errorf("consumed %q over %s", out, scheme)
 		}
-		failsInOneLine(t, run(required, "", status), 1, "cannot reach")
-		failsInOneLine(t, run(required, "", status, showing(unknown)...), 1, "cannot log in by certificate")
+		failsInOneLine(t, run(required, "", status), 3, "cannot reach")
+		failsInOneLine(t, run(required, "", status, showing(unknown)...), 4, "cannot log in by certificate")
 		succeeds(t, run(required, "", status, append(showing(unknown), "--user", galgotest.RootUser)...))
 
 		succeeds(t, run(optional, "", status))
 		succeeds(t, run(optional, "", status, showing(admin)...))
-		failsInOneLine(t, run(optional, "", status, showing(foreign)...), 1, "cannot reach")
-		failsInOneLine(t, run(optional, "", status, "--tls-ca", other.File), 1, "unknown authority", "--tls-ca")
-		failsInOneLine(t, run(optional, "", status, "--tls-server-name", "other.example"), 1, "not other.example")
+		failsInOneLine(t, run(optional, "", status, showing(foreign)...), 3, "cannot reach")
+		failsInOneLine(t, run(optional, "", status, "--tls-ca", other.File), 3, "unknown authority", "--tls-ca")
+		failsInOneLine(t, run(optional, "", status, "--tls-server-name", "other.example"), 3, "not other.example")
 	}
-	failsInOneLine(t, optional.Run("", "status", "--password", "x", "--addr", strings.TrimPrefix(optional.URL("tls"), "tls://")), 1, "scheme")
+	failsInOneLine(t, optional.Run("", "status", "--password", "x", "--addr", strings.TrimPrefix(optional.URL("tls"), "tls://")), 3, "scheme")
 }
 
 func TestLocalCommandsNeedNoFlagsForQUICAndWebSocket(t *testing.T) {
@@ -75,7 +75,7 @@ func TestLocalCommandsNeedNoFlagsForQUICAndWebSocket(t *testing.T) {
 	b := galgotest.Start(t, galgotest.Options{Args: []string{"--set=transport.quic.listen=127.0.0.1:0", "--set=transport.ws.listen=127.0.0.1:0"}})
 	succeeds(t, b.Run("", "status", "--addr", b.URL("quic")))
 	succeeds(t, b.Run("", "status", "--addr", b.URL("ws")+"/behind/a/proxy"))
-	failsInOneLine(t, galgotest.NewHome(t).Run("", "status", "--addr", b.URL("quic"), "--password", "x"), 1, "unknown authority", "--tls-ca")
+	failsInOneLine(t, galgotest.NewHome(t).Run("", "status", "--addr", b.URL("quic"), "--password", "x"), 3, "unknown authority", "--tls-ca")
 }
 
 // UDP has nothing that tells a client that its peer has died.
@@ -101,7 +101,7 @@ func TestCommandsLogInByToken(t *testing.T) {
 	token, err := connect(t, b).CreateToken(patient(t), "build", 0)
 	check(t, err)
 	succeeds(t, b.Run("", "status", "--token", token)) // the flag beats GALGO_PASSWORD
-	failsInOneLine(t, b.Run("", "status", "--token", strings.Repeat("x", 1000)), 1, "check the token")
+	failsInOneLine(t, b.Run("", "status", "--token", strings.Repeat("x", 1000)), 4, "check the token")
 	failsInOneLine(t, b.Run("", "status", "--token", token, "--password", password), 2, "not both")
 
 	b.Home.Env = append(b.Home.Env, "GALGO_TOKEN="+token+"\r\n")
@@ -116,7 +116,7 @@ func TestMistakesInAddressesAndTLSFlags(t *testing.T) {
 	failsInOneLine(t, b.Run("", "status", "--addr", "http://"+b.Addr), 2, "tcp, tls, quic, ws, wss")
 	failsInOneLine(t, b.Run("", "status", "--tls-ca", tlstest.NewAuthority(t).File), 2, "tls://")
 	failsInOneLine(t, b.Run("", "status", "--addr", "tls://"+b.Addr, "--tls-ca", "absent.pem"), 2, "absent.pem")
-	failsInOneLine(t, b.Run("", "status", "--addr", "tls://"+b.Addr, "--password", "x"), 1, "scheme")
+	failsInOneLine(t, b.Run("", "status", "--addr", "tls://"+b.Addr, "--password", "x"), 3, "scheme")
 }
 
 func TestOnlyTheirOwnTransportsLinkQUICAndWebSocket(t *testing.T) {

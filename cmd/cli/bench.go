@@ -73,7 +73,7 @@ file and replies, or answers a read by sendfile.`,
 		if err := f.completePlan(flags.Changed("batch") || flags.Changed("size")); err != nil {
 			return err
 		}
-		if serverCPUs, clientCPUs := bench.SplitCPUs(); serverCPUs != nil && f.plan.ServerCPUs == nil && f.addr == "" && !f.noPin {
+		if serverCPUs, clientCPUs := bench.SplitCPUs(); serverCPUs != nil && f.plan.ServerCPUs == nil && f.Addr == "" && !f.noPin {
 			return bench.RestartOn(clientCPUs, withServerCPUs(commandLine, serverCPUs))
 		}
 		ctx, release := interruptible(cmd, syscall.SIGHUP)
@@ -101,15 +101,15 @@ func (f *benchFlags) completePlan(customLoad bool) error {
 		single.Batch, single.Size = 1, 100
 		f.plan.Loads = append(f.plan.Loads, single)
 	}
-	if f.addr != "" {
-		f.plan.Addr = f.addr
+	if f.Addr != "" {
+		f.plan.Addr = f.Addr
 		f.plan.Connect = func(ctx context.Context) (*client.Client, error) { return f.open(ctx) }
 	}
 	if err := f.planTransports(); err != nil {
 		return err
 	}
 	if err := f.plan.Validate(); err != nil {
-		return usageError{err}
+		return usagef("%w", err)
 	}
 	return nil
 }
@@ -121,10 +121,10 @@ func (f *benchFlags) planTransports() error {
 	if hasHTTP {
 		known = append(known, bench.HTTP)
 	}
-	if f.addr != "" && len(f.schemes) > 0 {
+	if f.Addr != "" && len(f.schemes) > 0 {
 		return usagef("with --addr, its scheme is the transport: leave out --transport")
 	}
-	if f.addr != "" && f.plugin {
+	if f.Addr != "" && f.plugin {
 		return usagef("--plugin needs a broker that bench starts: leave out --addr")
 	}
 	for _, scheme := range f.schemes {
@@ -154,7 +154,7 @@ func (f *benchFlags) planTransports() error {
 		add(bench.HTTP, client.Transport{Scheme: bench.HTTP})
 	}
 	add("tcp", client.Transport{Scheme: "tcp"})
-	f.plan.Transports = f.transports
+	f.plan.Transports = f.Transports
 	return nil
 }
 

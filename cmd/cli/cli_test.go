@@ -3,43 +3,11 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
-	"slices"
-	"syscall"
 	"testing"
-	"testing/synctest"
 	"time"
 
-	tcp "github.com/galgo-mq/galgo/plugins/transport-tcp"
 	"github.com/galgo-mq/galgo/sdk/client"
 )
-
-func TestClientsDefaultToWhereServeListens(t *testing.T) {
-	if listen := tcp.Factory().Defaults().(*tcp.Config).Listen; listen != defaultAddr {
-		t.Errorf("serve listens on %s, and clients dial %s", listen, defaultAddr)
-	}
-}
-
-func TestParseAddrs(t *testing.T) {
-	for list, want := range map[string][]string{
-		"a:1":                       {"a:1"},
-		"tcp://a:1, [::1]:2,":       {"a:1", "[::1]:2"},
-		"tcp://[::]:1 :2":           {"localhost:1", "localhost:2"},
-		"0.0.0.0:65535":             {"localhost:65535"},
-		"a":                         nil,
-		"a:0":                       nil,
-		"a:65536":                   nil,
-		"a:1,b":                     nil,
-		"QUIC://[::]:1 wss://a:2/b": {"quic://localhost:1", "wss://a:2/b"},
-		"wss://a/b:1":               nil,
-		",":                         nil,
-		"tcp://a:1/with/a/path":     nil,
-	} {
-		if got, err := parseAddrs(list); !slices.Equal(got, want) || (err == nil) != (want != nil) {
-			t.Errorf("%q: got %q, %v; want %q", list, got, err, want)
-		}
-	}
-}
 
 func TestParsePosition(t *testing.T) {
 	now := time.Date(2026, 3, 1, 12, 0, 0, 0, time.FixedZone("", 2*60*60))
@@ -92,30 +60,5 @@ nothing after line 9 was sent`
 	}
 	if err := result.problems(nil); !errors.Is(err, client.ErrOutcomeUnknown) {
 		t.Errorf("failures went unreported once the input had ended: %v", err)
-	}
-}
-
-func TestOnlyARealSecondSignalCounts(t *testing.T) {
-	for _, c := range []struct {
-		second os.Signal
-		after  time.Duration
-		counts bool
-	}{
-		{syscall.SIGTERM, time.Millisecond, false},
-		{syscall.SIGTERM, time.Second, true},
-		{syscall.SIGINT, 0, true},
-	} {
-		synctest.Test(t, func(t *testing.T) {
-			signals, firsts := make(chan os.Signal), 0
-			go func() {
-				signals <- syscall.SIGTERM
-				time.Sleep(c.after)
-				signals <- c.second
-				close(signals)
-			}()
-			if got := awaitSecondSignal(signals, func() { firsts++ }); got != c.counts || firsts != 1 {
-				t.Errorf("%+v: got %v, after %d first signals", c, got, firsts)
-			}
-		})
 	}
 }

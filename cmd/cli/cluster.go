@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/sdk/client"
 	"github.com/galgo-mq/galgo/sdk/module"
 	"github.com/galgo-mq/galgo/sdk/wire"
@@ -127,6 +128,10 @@ func changingCluster(cmd *cobra.Command, factories []module.Factory, adds, remov
 		cmd.Flags().StringVar(&added.Advertise, "advertise", "", "clients reach it at `HOST`, if that is another")
 		cmd.Flags().StringToIntVar(&ports, "ports", nil, "its ports, as `NAME=PORT,...`, as in its block of the roster")
 	}
+	var consent *kit.Consent
+	if removes {
+		consent = kit.AddYes(cmd)
+	}
 	wait := cmd.Flags().Bool("wait", false, "return only once the replicas have moved")
 	connection := addConnectionFlags(cmd, factories)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
@@ -151,6 +156,11 @@ func changingCluster(cmd *cobra.Command, factories []module.Factory, adds, remov
 			return err
 		}
 		defer broker.Close()
+		if removes {
+			if err := consent.Confirm(cmd.Context(), "remove node %s from the cluster at %s, and move its replicas", change.Remove, connection.Where()); err != nil {
+				return err
+			}
+		}
 		if err := broker.ChangeCluster(cmd.Context(), change); err != nil {
 			return explainNoCluster(err)
 		}

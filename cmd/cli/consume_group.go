@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/sdk/client"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -63,7 +64,7 @@ func (c *consumption) createGroupAtFrom(ctx context.Context) error {
 		return nil
 	}
 	if errors.Is(err, wire.StatusUnauthorized) {
-		err = errors.New("--from with a new group needs the right to manage the topic")
+		err = kit.Failf(kit.ExitDenied, "--from with a new group needs the right to manage the topic")
 	}
 	if c.broker.DeleteGroup(ctx, c.stream, c.topic, c.group) != nil {
 		return fmt.Errorf("%w; the group %s was created all the same, and may start at first", err, c.group)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/sdk/client"
 	"github.com/galgo-mq/galgo/sdk/module"
 	"github.com/galgo-mq/galgo/sdk/wire"
@@ -51,7 +52,7 @@ func (n topicName) explain(err error) error {
 	if !shellWord.MatchString(word) {
 		word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 	}
-	return fmt.Errorf("there is no topic %s; create it with `galgo topic create %s`", n, word)
+	return kit.Failf(kit.ExitNotFound, "there is no topic %s; create it with `galgo topic create %s`", n, word)
 }
 
 func topicCommand(factories []module.Factory) *cobra.Command {
@@ -136,7 +137,7 @@ func createTopic(ctx context.Context, broker *client.Client, name topicName, par
 	}
 	switch {
 	case errors.Is(err, wire.StatusTopicExists):
-		return fmt.Errorf("the topic %s already exists; use it as it is, or choose another name", name)
+		return kit.Failf(kit.ExitExists, "the topic %s already exists; use it as it is, or choose another name", name)
 	case errors.Is(err, wire.StatusUnknownOption) || errors.Is(err, wire.StatusInvalidOptionValue):
 		return fmt.Errorf("%w; check %s", err, strings.Join(slices.Sorted(maps.Keys(options)), ", "))
 	}

@@ -1,4 +1,4 @@
-package cli
+package kit
 
 import (
 	"context"
@@ -15,18 +15,19 @@ import (
 // `timeout` signals its child, and then the child's process group.
 const echoWindow = 500 * time.Millisecond
 
-var errInterrupted = errors.New("interrupted")
+// ErrInterrupted is the cause with which a signal ends a command.
+var ErrInterrupted = errors.New("interrupted")
 
-// interruptible returns a context that the first SIGINT, SIGTERM or one of
-// more cancels, with errInterrupted as its cause. A second ends the process.
-func interruptible(cmd *cobra.Command, more ...os.Signal) (ctx context.Context, release func()) {
+// Interruptible returns a context that the first SIGINT, SIGTERM or one of
+// more cancels, with ErrInterrupted as its cause. A second ends the process.
+func Interruptible(cmd *cobra.Command, more ...os.Signal) (ctx context.Context, release func()) {
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, append(more, os.Interrupt, syscall.SIGTERM)...)
 	ctx, cancel := context.WithCancelCause(cmd.Context())
 	go func() {
-		if awaitSecondSignal(signals, func() { cancel(errInterrupted) }) {
+		if awaitSecondSignal(signals, func() { cancel(ErrInterrupted) }) {
 			cmd.PrintErrln("galgo: ended by a second signal")
-			os.Exit(exitFailure)
+			os.Exit(ExitFailure)
 		}
 	}()
 	return ctx, func() {
@@ -52,18 +53,18 @@ func awaitSecondSignal(signals <-chan os.Signal, onFirst func()) bool {
 	return false
 }
 
-// catchHangups keeps one SIGHUP for later, as the reload that it causes reads
+// CatchHangups keeps one SIGHUP for later, as the reload that it causes reads
 // whatever any further ones were sent for.
-func catchHangups() (hangups <-chan os.Signal, release func()) {
+func CatchHangups() (hangups <-chan os.Signal, release func()) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGHUP)
 	return signals, func() { signal.Stop(signals) }
 }
 
-// orInterrupted blames a signal, if there was one, for err.
-func orInterrupted(ctx context.Context, err error) error {
+// OrInterrupted blames a signal, if there was one, for err.
+func OrInterrupted(ctx context.Context, err error) error {
 	if err != nil && ctx.Err() != nil {
-		return errInterrupted
+		return ErrInterrupted
 	}
 	return err
 }
