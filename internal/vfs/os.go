@@ -5,7 +5,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,20 +12,14 @@ import (
 // OS is the real file system. What it creates is private to the user.
 type OS struct{}
 
-type osFile struct {
-	*os.File
-	// syncedSize is the size at which the last sync began, where that is of use.
-	syncedSize *atomic.Int64
-}
-
-func newOSFile(file *os.File) osFile { return osFile{file, new(atomic.Int64)} }
+type osFile struct{ *os.File }
 
 func open(path string, flags int) (File, error) {
 	file, err := os.OpenFile(path, os.O_RDWR|flags, 0o600)
 	if err != nil {
 		return nil, err
 	}
-	return newOSFile(file), nil
+	return osFile{file}, nil
 }
 
 func (OS) Open(path string) (File, error)   { return open(path, 0) }

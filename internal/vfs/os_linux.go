@@ -9,7 +9,6 @@ import (
 
 // Sync skips the file's times, which would cost a second write.
 func (f osFile) Sync() error {
-	f.allocateBacklog()
 	for {
 		err := unix.Fdatasync(int(f.Fd()))
 		if err == nil {
@@ -21,19 +20,8 @@ func (f osFile) Sync() error {
 	}
 }
 
-// largeBacklog is more than a disk takes in without a queue.
-const largeBacklog = 8 << 20
-
-// allocateBacklog gives a large unsynced tail its blocks in one go. Left to the
-// sync, ext4 looks for them bit by bit, and reads its bitmaps from behind the
-// data that it has just queued, under a lock that every append needs. If this
-// fails, the sync still does it.
-func (f osFile) allocateBacklog() {
-	var stat unix.Stat_t
-	if unix.Fstat(int(f.Fd()), &stat) != nil {
-		return
-	}
-	if from := f.syncedSize.Swap(stat.Size); stat.Size-from >= largeBacklog {
-		_ = unix.Fallocate(int(f.Fd()), unix.FALLOC_FL_KEEP_SIZE, from, stat.Size-from)
-	}
+// Allocate also spares a sync the search for blocks, which ext4 makes under a
+// lock that every append needs.
+func (f osFile) Allocate(pos, length int64) {
+	_ = unix.Fallocate(int(f.Fd()), unix.FALLOC_FL_KEEP_SIZE, pos, length)
 }

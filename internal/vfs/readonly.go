@@ -24,7 +24,7 @@ func (ReadOnlyOS) Open(path string) (File, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newOSFile(file), nil
+	return osFile{file}, nil
 }
 
 // Lock shares the lock with other readers. If the file is missing, as in a

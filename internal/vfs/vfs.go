@@ -42,6 +42,9 @@ type File interface {
 	io.Closer
 	Size() (int64, error)
 	Truncate(size int64) error
+	// Allocate may set blocks aside for later writes. The size stays, and a
+	// Truncate gives back those past it.
+	Allocate(pos, length int64)
 	// Sync makes earlier writes and truncations durable. After a failure those
 	// writes may still be readable and yet never reach the disk, whatever a
 	// later Sync says; only writing them again helps.

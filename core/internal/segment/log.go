@@ -29,6 +29,8 @@ type Log struct {
 
 	// active is the last file's handle, or nil while the log rests.
 	active *handle
+	room   room
+	rollAt int64
 	// unsynced holds a reference to each file written since the last sync began.
 	unsynced    []openFile
 	namesSynced bool
@@ -99,6 +101,7 @@ func (l *Log) Append(r *Record) error {
 		return err
 	}
 	if err := write(l.active, r, l.end.Pos); err != nil {
+		l.room = room{}
 		if undo := unwrite(l.active, l.end.Pos); undo != nil {
 			return errors.Join(ErrBroken, err, undo)
 		}
@@ -160,6 +163,7 @@ func (l *Log) noteWritten(r *Record) {
 		l.unsynced = append(l.unsynced, openFile{l.last(), l.active})
 	}
 	l.advance(r)
+	l.makeRoom(r)
 }
 
 // advance moves the end over a record in the last file.
@@ -181,6 +185,7 @@ func (l *Log) activate() (err error) {
 
 func (l *Log) deactivate() {
 	if l.active != nil {
+		l.giveBackRoom()
 		l.last().release()
 		l.active = nil
 	}

@@ -128,8 +128,8 @@ func (t *tail) settle(dir *directory) (torn bool, err error) {
 			return false, err
 		}
 	}
-	torn = end != s.end || s.beyond.leftovers
-	if torn {
+	torn = end != s.end || s.beyond.written
+	if torn || s.beyond.leftovers {
 		if err := t.cut(end); err != nil {
 			return false, err
 		}

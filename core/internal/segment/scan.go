@@ -78,10 +78,14 @@ func (s *scanner) scanCovered(i int) error {
 				return err
 			}
 		}
-		if size > end.Pos && i+1 < len(s.checkpoint.Segments) {
-			return s.visitor.stray(first, end.Pos, size)
+		if i+1 == len(s.checkpoint.Segments) {
+			return nil
 		}
-		return nil
+		w.limit = size
+		if blank, err := w.isBlank(end.Pos); blank || err != nil {
+			return err
+		}
+		return s.visitor.stray(first, end.Pos, size)
 	})
 }
 
@@ -203,7 +207,13 @@ func (s *scanner) scanTailFile(first uint64, w *window) error {
 		}
 	}
 	for s.at.Pos < w.limit || s.at.Pos == 0 {
-		switch err := w.next(&r, s.at); {
+		err := w.next(&r, s.at)
+		if errors.Is(err, errInvalid) && s.mayEndIn(first) {
+			if onlyRoom, err := w.isBlank(s.at.Pos); onlyRoom || err != nil {
+				return err
+			}
+		}
+		switch {
 		case err == nil:
 			if err := s.take(first, w, &r); err != nil {
 				return err
@@ -221,6 +231,11 @@ func (s *scanner) scanTailFile(first uint64, w *window) error {
 		}
 	}
 	return nil
+}
+
+// mayEndIn says whether nothing shows that a file had more records than those read.
+func (s *scanner) mayEndIn(first uint64) bool {
+	return s.at.Pos > 0 && (s.exists(s.at.Index+1) || s.isTorn() || first == slices.Max(s.firsts))
 }
 
 // passBreak goes on to the next sound record of a file, if it has one.

@@ -22,6 +22,7 @@ func (l *Log) BeginSync() *Sync {
 	}
 	l.syncing = &Sync{dir: l.dir, files: l.unsynced, names: !l.namesSynced, upTo: l.end.Index}
 	l.unsynced, l.namesSynced = nil, true
+	l.room.syncBegins()
 	return l.syncing
 }
 

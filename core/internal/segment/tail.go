@@ -1,6 +1,7 @@
 package segment
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"slices"
@@ -122,8 +123,9 @@ func (t *tail) checkCovered() error {
 
 // beyond is what lies past a break in the records.
 type beyond struct {
-	// leftovers says that there is anything at all.
-	leftovers bool
+	// leftovers says that there is anything at all, and written that it is more
+	// than the zeros that made room for records.
+	leftovers, written bool
 	// resumes is the place before the first sound record, if found.
 	resumes place
 	found   bool
@@ -140,10 +142,14 @@ func (t *tail) lookBeyond(end place) (beyond, error) {
 			if first <= end.Index {
 				continue
 			}
-			at.Pos, b.leftovers = 0, true
+			at.Pos, b.leftovers, b.written = 0, true, true
 		}
 		err := t.withFile(first, func(_ vfs.File, w *window) (err error) {
 			b.leftovers = b.leftovers || w.limit > at.Pos
+			if blank, err := w.isBlank(at.Pos); blank || err != nil {
+				return cmp.Or(err, errInvalid)
+			}
+			b.written = true
 			for r := new(Record); ; at = at.past(r) {
 				if at, err = w.search(r, at); err != nil {
 					return err

@@ -1,6 +1,7 @@
 package segment
 
 import (
+	"bytes"
 	"errors"
 	"io"
 
@@ -80,6 +81,18 @@ func (w *window) copyTo(b []byte, pos int64) error {
 	default:
 		return err
 	}
+}
+
+// isBlank says whether the segment has only zeros from pos on.
+func (w *window) isBlank(pos int64) (bool, error) {
+	for pos < w.limit {
+		b, err := w.from(pos, 1)
+		if err != nil || bytes.Count(b, zeros[:1]) < len(b) {
+			return false, err
+		}
+		pos += int64(len(b))
+	}
+	return true, nil
 }
 
 // record reads the record at pos and checks its envelope's checksum.

@@ -85,6 +85,7 @@ func Open(env *Env, spec Spec, dir string, witness segment.Witness) (*Partition,
 		return nil, err
 	}
 	p.log, p.missing = log, recovery.Missing
+	log.ExpectRollAt(p.segmentSize)
 	if log.Synced() > 0 {
 		p.leaveWitness()
 	}

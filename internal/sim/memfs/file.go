@@ -79,6 +79,8 @@ func (f *file) Truncate(size int64) error {
 	})
 }
 
+func (*file) Allocate(_, _ int64) {}
+
 func (f *file) Sync() error {
 	return f.do(Sync, func(fault error) error {
 		n := f.node
