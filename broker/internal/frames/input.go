@@ -63,6 +63,18 @@ func (in *input) readHeader() ([]byte, error) {
 	return in.buffer[in.start-wire.HeaderSize : in.start], nil
 }
 
+// peekFrame returns the next frame if all of it has been read, or else nil.
+func (in *input) peekFrame() []byte {
+	next := in.buffer[in.start:in.end]
+	if len(next) < wire.HeaderSize {
+		return nil
+	}
+	if _, size := wire.PeekFrame(next); int64(size) > int64(len(next)) {
+		return nil
+	}
+	return next
+}
+
 // readRest reads in the middle of a frame.
 func (in *input) readRest(into []byte) (int, error) {
 	in.acknowledge()

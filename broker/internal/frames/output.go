@@ -10,8 +10,12 @@ import (
 	"github.com/galgo-mq/galgo/internal/bufpool"
 )
 
-// chunkSize is how much is written at a time to a socket that is not plain TCP.
-const chunkSize = 256 << 10
+const (
+	// chunkSize is how much is written at a time to a socket that is not plain TCP.
+	chunkSize = 256 << 10
+	// maxHeld bounds the replies that wait to share a write.
+	maxHeld = 32 << 10
+)
 
 // output writes whole replies to a socket, one at a time.
 type output struct {
@@ -24,6 +28,9 @@ type output struct {
 	// send is the fastest way that the socket allows. It may change parts.
 	send   func(parts []core.Part) error
 	failed error
+	// held goes before the next reply, as heldPart.
+	held     *bufpool.Buffer
+	heldPart [1]core.Part
 }
 
 func (out *output) init(server *Server, socket net.Conn) {
@@ -35,18 +42,53 @@ func (out *output) init(server *Server, socket net.Conn) {
 
 func (out *output) moved() { out.waitingSince.Store(out.server.now.Load()) }
 
-func (out *output) write(parts []core.Part) error {
-	if len(parts) == 0 {
-		return nil
-	}
+// hold keeps a copy of a small reply for the next write, if it can.
+func (out *output) hold(parts []core.Part) bool {
 	out.mu.Lock()
 	defer out.mu.Unlock()
-	if out.failed == nil {
+	return out.gather(parts)
+}
+
+func (out *output) gather(parts []core.Part) bool {
+	var size int
+	if out.held != nil {
+		size = len(out.held.Bytes)
+	}
+	for _, part := range parts {
+		if size += len(part.Bytes); part.File != nil || size > maxHeld {
+			return false
+		}
+	}
+	for _, part := range parts {
+		out.held = out.held.Extend(len(part.Bytes))
+		copy(out.held.Bytes[len(out.held.Bytes)-len(part.Bytes):], part.Bytes)
+	}
+	return true
+}
+
+// write sends what is held, and then parts.
+func (out *output) write(parts []core.Part) error {
+	out.mu.Lock()
+	defer out.mu.Unlock()
+	if out.held != nil {
+		if out.gather(parts) {
+			parts = nil
+		}
+		out.heldPart[0].Bytes = out.held.Bytes
+		out.transmit(out.heldPart[:])
+		out.held.Release()
+		out.held, out.heldPart[0].Bytes = nil, nil
+	}
+	out.transmit(parts)
+	return out.failed
+}
+
+func (out *output) transmit(parts []core.Part) {
+	if len(parts) > 0 && out.failed == nil {
 		out.moved()
 		out.failed = out.send(parts)
 		out.waitingSince.Store(0)
 	}
-	return out.failed
 }
 
 // copyOut gathers the parts into chunks, so that a small reply is one write.

@@ -3,6 +3,7 @@
 // A stream has one reader at a time. The reader handles each request itself
 // and writes its reply, so a cheap request changes no goroutine. A request that
 // has to wait starts the next reader first, and keeps its own goroutine.
+// Small replies to requests that came in one read leave in one write.
 //
 // No call sets a deadline. A stream notes when it began to wait for its
 // client, and the server's sweep closes those that have waited too long.

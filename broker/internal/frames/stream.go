@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/galgo-mq/galgo/broker/internal/dispatch"
+	"github.com/galgo-mq/galgo/core"
 	"github.com/galgo-mq/galgo/internal/bufpool"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -30,9 +31,11 @@ type stream struct {
 	readers  sync.WaitGroup
 	stopping atomic.Bool
 
-	// in and tickets belong to the current reader.
+	// in, tickets and holding belong to the current reader. holding says that
+	// it has left replies in out, to share a write with the next.
 	in      input
 	tickets uint64
+	holding bool
 	out     output
 
 	mu      sync.Mutex
@@ -65,6 +68,7 @@ func (s *stream) serve(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { s.stopReading(ctx.Err()) })()
 	s.read()
 	s.readers.Wait()
+	s.flush()
 	s.mu.Lock()
 	cause := s.cause
 	s.mu.Unlock()
@@ -112,6 +116,7 @@ func (s *stream) abort(cause error) {
 
 // read serves requests until one of them yields, or the stream ends.
 func (s *stream) read() {
+	s.flush()
 	for !s.stopping.Load() {
 		x := s.beginExchange()
 		if err := s.exchange(x); err != nil {
@@ -159,10 +164,40 @@ func (s *stream) exchange(x *exchange) error {
 	if order == dispatch.ReplyInTurn {
 		s.awaitTurn(ticket)
 	}
+	if len(reply) == 0 {
+		return nil
+	}
+	if !x.yielded {
+		if s.holding = s.nextIsQuick() && s.out.hold(reply); s.holding {
+			return nil
+		}
+	}
+	s.write(reply)
+	return nil
+}
+
+// nextIsQuick says whether a whole request has been read that will be answered
+// or yield without a wait.
+func (s *stream) nextIsQuick() bool {
+	next := s.in.peekFrame()
+	if next == nil {
+		return false
+	}
+	header := wire.ParseRequestHeader(next)
+	return s.link.client.IsQuick(&header)
+}
+
+func (s *stream) flush() {
+	if s.holding {
+		s.holding = false
+		s.write(nil)
+	}
+}
+
+func (s *stream) write(reply []core.Part) {
 	if err := s.out.write(reply); err != nil {
 		s.abort(err) // nothing can follow half a frame
 	}
-	return nil
 }
 
 // putOff tells the client to send a request again later.
