@@ -123,7 +123,7 @@ func (r *running) finish() galgotest.Result {
 	return galgotest.Result{Stdout: string(stdout), Stderr: string(stderr), ExitCode: r.ProcessState.ExitCode()}
 }
 
-func check(t *testing.T, err error) {
+func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)

@@ -1,7 +1,7 @@
 // Package galgotest runs the built galgo binary for end-to-end tests.
 //
 // A test package hands its TestMain to [Main]. A test then calls [Start] for a
-// broker, or [NewHome] to run commands without one.
+// broker, [StartCluster] for three, or [NewHome] to run commands without one.
 package galgotest
 
 import (

@@ -1,6 +1,7 @@
 package galgotest
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -38,6 +39,8 @@ type Broker struct {
 	Home *Home
 	// Options may be changed before a restart.
 	Options Options
+	// Node is its name in a [Cluster], and otherwise empty.
+	Node string
 
 	t   testing.TB
 	log log
@@ -53,14 +56,16 @@ type Broker struct {
 func Start(t testing.TB, options Options) *Broker {
 	t.Helper()
 	b := &Broker{Addr: reserveAddr(t), DataDir: filepath.Join(t.TempDir(), "data"), Home: NewHome(t), Options: options, t: t}
-	t.Cleanup(func() {
-		b.Kill()
-		if t.Failed() {
-			t.Logf("the broker's log:\n%s", b.Log())
-		}
-	})
+	t.Cleanup(b.cleanUp)
 	b.Restart()
 	return b
+}
+
+func (b *Broker) cleanUp() {
+	b.Kill()
+	if b.t.Failed() {
+		b.t.Logf("the log of %s:\n%s", cmp.Or(b.Node, "the broker"), b.Log())
+	}
 }
 
 // Restart starts the broker again with the same port and data, and waits until
@@ -68,12 +73,25 @@ func Start(t testing.TB, options Options) *Broker {
 func (b *Broker) Restart() {
 	b.t.Helper()
 	b.Kill()
+	b.launch()
+	b.Addr = b.WaitForLog(listening)[1]
+}
+
+func (b *Broker) serveArgs() []string {
+	b.t.Helper()
+	if b.Node != "" {
+		return []string{"serve", "--config", clusterFile, "--node", b.Node}
+	}
 	onlyTCP := filepath.Join(b.t.TempDir(), "galgo.hcl")
 	if err := os.WriteFile(onlyTCP, []byte(`transport "tcp" {}`+"\n"+b.Options.Config), 0o600); err != nil {
 		b.t.Fatal(err)
 	}
-	args := []string{"serve", "--config", onlyTCP, "--data-dir", b.DataDir, "--set", "transport.tcp.listen=" + b.Addr}
-	cmd := b.Home.Command(slices.Concat(args, b.Options.Args)...)
+	return []string{"serve", "--config", onlyTCP, "--data-dir", b.DataDir, "--set", "transport.tcp.listen=" + b.Addr}
+}
+
+func (b *Broker) launch() {
+	b.t.Helper()
+	cmd := b.Home.Command(slices.Concat(b.serveArgs(), b.Options.Args)...)
 	if b.Options.RootPassword != "" {
 		cmd.Env = append(cmd.Env, "GALGO_ROOT_PASSWORD="+b.Options.RootPassword)
 	}
@@ -89,7 +107,6 @@ func (b *Broker) Restart() {
 		_ = cmd.Wait() // Stop reports the exit status
 		close(exited)
 	}()
-	b.Addr = b.WaitForLog(listening)[1]
 }
 
 // URL returns that of the latest start's first listener with a scheme.
