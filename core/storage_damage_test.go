@@ -32,16 +32,6 @@ func (n *storageNode) with(path string, content []byte) *memfs.FS {
 	return disk
 }
 
-// records returns a segment's content, without the room after its last record.
-func (n *storageNode) records(path string) []byte {
-	const lengthAt, kindAt = 8, 12
-	content, end := n.content(path), 0
-	for end+kindAt < len(content) && content[end+kindAt] != 0 {
-		end += segment.EnvelopeSize + int(binary.LittleEndian.Uint32(content[end+lengthAt:]))
-	}
-	return content[:end]
-}
-
 func storageJunk(size int) []byte {
 	junk := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(junk) // it never fails
@@ -63,7 +53,7 @@ func TestALastRecordCutAtAnyByteIsAllThatGoes(t *testing.T) {
 			unanswered, _ := n.next(2, 5)
 			n.Submit(unanswered, &unanswered.Call)
 			path := slices.Max(n.segments())
-			whole := n.records(path)
+			whole := rig.Records(n.content(path))
 			start := len(whole) - segment.EnvelopeSize - len(unanswered.Batch.Bytes())
 			for end := start; end < len(whole); end++ {
 				// Each filler follows every third cut.
@@ -86,7 +76,7 @@ func TestAPayloadOfACutRecordIsNeverTakenForARecord(t *testing.T) {
 	n := storageStart(t, rig.Options{})
 	n.send(1, 0, true)
 	path := n.segments()[0]
-	pos := len(n.records(path)) + segment.EnvelopeSize + wire.BatchHeaderSize + wire.MessageHeaderSize
+	pos := len(rig.Records(n.content(path))) + segment.EnvelopeSize + wire.BatchHeaderSize + wire.MessageHeaderSize
 	// This is record 1000, which says that the log was synced up to 999.
 	le, envelope := binary.LittleEndian, make([]byte, segment.EnvelopeSize)
 	envelope[12] = byte(segment.KindNoop)
@@ -97,7 +87,7 @@ func TestAPayloadOfACutRecordIsNeverTakenForARecord(t *testing.T) {
 	unanswered := rig.Append(n.key, string(envelope)+"and more")
 	n.Submit(unanswered, &unanswered.Call)
 
-	whole := n.records(path)
+	whole := rig.Records(n.content(path))
 	n.on(n.with(path, whole[:len(whole)-1])).expectFrom(0)
 }
 
@@ -106,7 +96,7 @@ func TestZerosOrJunkAfterTheLastRecordCostNothing(t *testing.T) {
 	n.send(2, 10, true)
 	n.send(1, 10, true)
 	path := n.segments()[0]
-	whole := n.records(path)
+	whole := rig.Records(n.content(path))
 	for range 2 {
 		// The log's own records, at the wrong place, are junk too.
 		for _, after := range [][]byte{{0}, make([]byte, 70_000), storageJunk(70_000), whole} {
@@ -218,7 +208,7 @@ func TestDamageBeforeSyncedRecordsIsNotTakenForATornTail(t *testing.T) {
 		n.send(2, 0, true)
 	}
 	path := n.segments()[0]
-	sound := n.records(path)
+	sound := rig.Records(n.content(path))
 	n.expectUnavailable(n.with(path, storageFlip(sound, len(sound)/3+20)), path, "offsets 2 to 3")
 }
 

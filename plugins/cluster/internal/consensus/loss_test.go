@@ -11,6 +11,7 @@ import (
 	"github.com/galgo-mq/galgo/core"
 	"github.com/galgo-mq/galgo/internal/sim/memfs"
 	"github.com/galgo-mq/galgo/internal/sim/rig"
+	"github.com/galgo-mq/galgo/internal/vfs"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
@@ -59,6 +60,33 @@ func TestNoLeaderIsElectedOverLostRecords(t *testing.T) {
 	}
 }
 
+// An old copy with room is as long as the log was, and its zeros are damage.
+func TestALogThatIsPutBackWithItsRoomLosesNothing(t *testing.T) {
+	for name, stop := range map[string]func(*machine){"killed": (*machine).kill, "stopped": (*machine).stop} {
+		t.Run(name, func(t *testing.T) {
+			w, key, a, _, _ := three(t)
+			w.send(key, "first")
+			w.settle()
+			path := a.segments(key)[0]
+			earlier, err := vfs.ReadFile(a.disk, path, 1<<20)
+			if a.must(err); len(rig.Records(earlier)) == len(earlier) {
+				t.Fatal("the copy has no room")
+			}
+			w.isolate("c")
+			w.send(key, "second")
+			w.pass(2 * time.Second)
+			stop(a)
+			a.rewrite(path, func([]byte) []byte { return earlier })
+			w.reconnect()
+			w.isolate("b")
+			a.start()
+			w.pass(30 * time.Second)
+			w.reconnect()
+			w.wantEverywhere(key, "first", "second")
+		})
+	}
+}
+
 func TestAShortenedLogRefillsBeforeItVotes(t *testing.T) {
 	for name, stop := range map[string]func(*machine){"killed": (*machine).kill, "stopped": (*machine).stop} {
 		t.Run(name, func(t *testing.T) {
@@ -67,7 +95,7 @@ func TestAShortenedLogRefillsBeforeItVotes(t *testing.T) {
 			w.settle()
 			path := a.segments(key)[0]
 			var earlier []byte
-			a.rewrite(path, func(b []byte) []byte { earlier = b; return b })
+			a.rewrite(path, func(b []byte) []byte { earlier = rig.Records(b); return b })
 			w.isolate("c")
 			w.send(key, "second")
 			w.pass(2 * time.Second)

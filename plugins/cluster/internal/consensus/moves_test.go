@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/galgo-mq/galgo/core"
+	"github.com/galgo-mq/galgo/internal/sim/rig"
+	"github.com/galgo-mq/galgo/internal/vfs"
 	"github.com/galgo-mq/galgo/plugins/cluster/internal/consensus"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -110,12 +112,9 @@ func TestAReadOutlivesTheVoterThatWasToConfirmIt(t *testing.T) {
 // size is that of a log's last segment.
 func (m *machine) size(key core.Key) (size int) {
 	paths := m.segments(key)
-	file, err := m.disk.Open(paths[len(paths)-1])
+	content, err := vfs.ReadFile(m.disk, paths[len(paths)-1], 1<<20)
 	m.must(err)
-	defer file.Close()
-	n, err := file.Size()
-	m.must(err)
-	return int(n)
+	return len(rig.Records(content))
 }
 
 // removedLeader has b win an election with its own removal in its log, and apply
