@@ -47,7 +47,9 @@ type moduleBlock struct {
 func (*fileParser) Marshal(map[string]any) ([]byte, error) { return nil, errors.ErrUnsupported }
 
 func (p *fileParser) Unmarshal(raw []byte) (map[string]any, error) {
-	items, ok := hclfile.Parse(p.name, raw, hclfile.Options{Lookup: p.env.lookup, Offline: p.src.Offline}, &p.mistakes)
+	// A broker must start without its users' passwords.
+	options := hclfile.Options{Lookup: p.env.lookup, Offline: p.src.Offline, ForApply: resourceNames}
+	items, ok := hclfile.Parse(p.name, raw, options, &p.mistakes)
 	p.broken = !ok
 	values := layer{}
 	for _, item := range items {
@@ -56,7 +58,6 @@ func (p *fileParser) Unmarshal(raw []byte) (map[string]any, error) {
 			p.readModule(values, item)
 		case slices.Contains(resourceNames, item.Name):
 			p.resources = append(p.resources, item)
-			p.root.skipMissing("", item)
 		default:
 			p.root.readItem(values.of(p.root), "", item)
 		}
@@ -111,23 +112,6 @@ func (p *fileParser) moduleLayer() layer {
 		}
 	}
 	return values
-}
-
-// skipMissing names the values in a resource block that an offline check goes without.
-func (s *section) skipMissing(parent string, item hclfile.Item) {
-	key := joinKey(parent, item.Name)
-	for _, label := range item.Labels {
-		key = joinKey(key, label.Text)
-	}
-	if item.Value.Missing != "" {
-		s.skip(item.Value.At, key, item.Value.Missing)
-	}
-	for _, entry := range item.Value.Entries {
-		s.skipMissing(key, hclfile.Item{Name: entry.Name, Value: entry.Value})
-	}
-	for _, inner := range item.Body {
-		s.skipMissing(key, inner)
-	}
 }
 
 // resourceBlocks returns the resource blocks of src's files, and evaluates nothing else.

@@ -228,7 +228,6 @@ transport "syslog" {
   plugin { command = "./syslog" }
 }
 transport "rich" { port = env("PORT") + 1 }
-user "ingest" { password = env("INGEST") }
 `
 	src := config.Sources{Offline: true, Set: []string{"transport.syslog.port=1"}, Plugins: func(m config.Module) (module.Factory, error) {
 		t.Error("the program was run")
@@ -243,7 +242,6 @@ user "ingest" { password = env("INGEST") }
 		skipped = append(skipped, errors.New(skip.String()))
 	}
 	wantLines(t, errors.Join(skipped...),
-		`galgo.hcl:8:28: skipped user.ingest.password: the environment variable "INGEST" is not set`,
 		`galgo.hcl:1:34: skipped auth.builtin.root_password: cannot read the file "root"`,
 		`galgo.hcl:2:32: skipped tiering.store.access_key: the environment variable "ACCESS" is not set`,
 		`galgo.hcl:2:1: skipped tiering.store.secret_key: it is not set here, but GALGO_TIERING_STORE_SECRET_KEY may set it`,

@@ -16,6 +16,19 @@ import (
 type Resources struct {
 	Streams []Stream
 	Users   []User
+	// Skipped are the values that call env() or file(), which [Load] leaves to
+	// [LoadResources]. The topics and users that have one are not listed.
+	Skipped []Skip
+}
+
+// Place names a topic, a whole stream if Topic is empty, or the whole broker if both are.
+type Place struct{ Stream, Topic string }
+
+func (p Place) String() string {
+	if p.Topic == "" {
+		return p.Stream
+	}
+	return p.Stream + "/" + p.Topic
 }
 
 // Stream is a `stream` block, or the stream that a `topic` block names.
@@ -67,7 +80,7 @@ type User struct {
 	Password module.Secret
 	Active   bool
 	// Grants are all of its rights.
-	Grants []Grant
+	Grants []module.NamedGrant
 }
 
 // The bounds that a broker would refuse only halfway through the changes.
@@ -131,7 +144,7 @@ func (u *userBlock) Validate() error {
 	c.require(!u.written["password"] || size >= minUserText && size <= maxPasswordSize && utf8.ValidString(string(u.Password)),
 		"password", "must be %d to %d bytes of UTF-8", minUserText, maxPasswordSize)
 	for _, text := range u.Grants {
-		_, err := ParseGrant(text)
+		_, err := module.ParseGrant(text)
 		c.require(err == nil, "grants", "in %.80q: %v", text, err)
 	}
 	return errors.Join(c.mistakes...)

@@ -61,6 +61,7 @@ type resourceReader struct {
 func readResources(blocks []hclfile.Item, mistakes *mistake.List) Resources {
 	r := resourceReader{mistakes: mistakes, declared: map[string]mistake.Place{}}
 	for _, block := range blocks {
+		r.Skipped = append(r.Skipped, unread("", block)...)
 		switch block.Name {
 		case "stream":
 			r.readStream(block)
@@ -154,7 +155,9 @@ func (r *resourceReader) readTopic(block hclfile.Item, place Place) {
 		topic := Topic(*decodeBlock(id, block, func() *topicBlock { return &topicBlock{written: keysOf(block)} }, r.mistakes))
 		topic.Name, topic.givesTiering, topic.written = place.Topic, topic.written["tiering"], nil
 		stream := r.stream(place.Stream)
-		stream.Topics = append(stream.Topics, topic)
+		if unread("", block) == nil {
+			stream.Topics = append(stream.Topics, topic)
+		}
 	}
 }
 
@@ -174,11 +177,28 @@ func (r *resourceReader) readUser(block hclfile.Item) {
 	keys := decodeBlock(id, block, func() *userBlock { return &userBlock{Active: true, written: keysOf(block)} }, r.mistakes)
 	user := User{Name: name, Password: keys.Password, Active: keys.Active}
 	for _, text := range keys.Grants {
-		if grant, err := ParseGrant(text); err == nil {
+		if grant, err := module.ParseGrant(text); err == nil {
 			user.Grants = append(user.Grants, grant)
 		}
 	}
-	r.Users = append(r.Users, user)
+	if unread("", block) == nil {
+		r.Users = append(r.Users, user)
+	}
+}
+
+// unread names the values in a block whose calls were not made.
+func unread(parent string, item hclfile.Item) (skipped []Skip) {
+	key := joinKey(parent, item.Name)
+	for _, label := range item.Labels {
+		key = joinKey(key, label.Text)
+	}
+	if item.Value.Missing != "" {
+		skipped = append(skipped, Skip{At: item.Value.At.String(), Key: key, Reason: item.Value.Missing})
+	}
+	for _, inner := range item.Body {
+		skipped = append(skipped, unread(key, inner)...)
+	}
+	return skipped
 }
 
 func keysOf(block hclfile.Item) map[string]bool {

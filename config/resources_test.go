@@ -1,6 +1,7 @@
 package config_test
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/galgo-mq/galgo/config"
+	"github.com/galgo-mq/galgo/sdk/module"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
@@ -29,8 +31,8 @@ func TestResourcesOfSeveralFilesAddUp(t *testing.T) {
 		"user \"ann\" {\n password = env(\"PASSWORD\")\n"+`grants = [" read_topic,  poll_messages on Shop EU/d/e", "read_users"]`+"\n}")
 	want := config.Resources{
 		Streams: []config.Stream{{Name: "Shop EU", Topics: []config.Topic{{Name: "a.b", Partitions: 2}, {Name: "c"}, {Name: "d/e", MessageExpiry: 1e6}}}},
-		Users: []config.User{{Name: "ann", Password: "hush", Active: true, Grants: []config.Grant{
-			{Place: config.Place{Stream: "Shop EU", Topic: "d/e"}, Rights: uint32(wire.ReadTopics | wire.PollMessages)}, {Rights: uint32(wire.ReadUsers)},
+		Users: []config.User{{Name: "ann", Password: "hush", Active: true, Grants: []module.NamedGrant{
+			{Stream: "Shop EU", Topic: "d/e", Rights: wire.ReadTopics | wire.PollMessages}, {Rights: wire.ReadUsers},
 		}}},
 	}
 	if err != nil || !reflect.DeepEqual(got, want) {
@@ -63,7 +65,7 @@ func TestEachMistakeInAResourceHasOneErrorWithItsLine(t *testing.T) {
 		`user "ann" { password = env("EMPTY") }`:            "password",
 		`user "ann" { password = env("UNSET") }`:            "UNSET",
 		`user "ann" { password = 12345 }`:                   "double quotes",
-		`user "ann" { grants = ["poll_mesages"] }`:          `did you mean "poll_messages"`,
+		`user "ann" { grants = ["poll_mesages"] }`:          "read_topics, poll_messages",
 		`user "ann" { grants = ["poll_messages on"] }`:      "write the rights",
 		`user "ann" { grants = ["on s"] }`:                  "write the rights",
 		`user "ann" { grants = ["poll_messages s/t"] }`:     "not a right",
@@ -75,4 +77,33 @@ func TestEachMistakeInAResourceHasOneErrorWithItsLine(t *testing.T) {
 			t.Errorf("%s: want %q, got %v", text, want, err)
 		}
 	}
+}
+
+func TestABrokerNeedsNoneOfItsUsersPasswords(t *testing.T) {
+	const file = `user "ann" { password = env("UNSET") }
+user "bob" { password = file("${env("EMPTY")}/nowhere") }
+user "eve" { password = env("EMPTY") }
+user "joe" { grants = ["read_users"] }
+stream "s" {
+  topic "t" { durability = env("UNSET") }
+}
+kernel { shards = env("SHARDS") }
+`
+	src := config.Sources{Environ: []string{"EMPTY=", "SHARDS=3"}}
+	got, err := loadKinds(t, file, src)
+	if err == nil {
+		got, err = got.Resolve(allKinds...)
+	}
+	if err != nil || got.Kernel.Shards != 3 || len(got.Resources.Users) != 1 || len(got.Resources.Streams[0].Topics) != 0 {
+		t.Fatalf("got %+v, %v", got, err)
+	}
+	var skipped []error
+	for _, skip := range got.Resources.Skipped {
+		skipped = append(skipped, errors.New(skip.String()))
+	}
+	wantLines(t, errors.Join(skipped...), "galgo.hcl:1:25: skipped user.ann.password: only `galgo apply` reads env(\"UNSET\")",
+		"galgo.hcl:2:25: skipped user.bob.password", "galgo.hcl:3:25: skipped user.eve.password", "galgo.hcl:6:28: skipped stream.s.topic.t.durability")
+
+	_, err = loadKinds(t, "user \"ann\" {\n password = env(\"UNSET\")\n grants = [\"admin\"]\n}", src)
+	wantLines(t, err, "galgo.hcl:3:")
 }

@@ -58,7 +58,7 @@ func serve(cmd *cobra.Command, settings config.Config, factories []module.Factor
 		}
 		return err
 	}
-	if len(settings.Resources.Streams)+len(settings.Resources.Users) > 0 {
+	if blocks := settings.Resources; len(blocks.Streams)+len(blocks.Users)+len(blocks.Skipped) > 0 {
 		cmd.PrintErrln("the stream, topic and user blocks take effect only through `galgo apply`")
 	}
 	listeners.update()

@@ -33,11 +33,12 @@ no port and touches no data, but runs each plugin program to ask for its setting
 		if !slices.ContainsFunc(settings.Modules, func(m config.Module) bool { return m.Kind == module.KindAuth && m.Name == "builtin" }) {
 			cmd.PrintErrln(`warning: with other auth blocks, builtin runs only if it is named too, so its users cannot log in; add auth "builtin" {} unless you mean that`)
 		}
-		for _, skip := range settings.Skipped {
+		skipped := slices.Concat(settings.Skipped, settings.Resources.Skipped)
+		for _, skip := range skipped {
 			cmd.PrintErrln(skip)
 		}
-		if len(settings.Skipped) > 0 {
-			cmd.PrintErrln(args[0], "is valid, apart from", count(int64(len(settings.Skipped)), "skipped item"))
+		if len(skipped) > 0 {
+			cmd.PrintErrln(args[0], "is valid, apart from", count(int64(len(skipped)), "skipped item"))
 		} else {
 			cmd.PrintErrln(args[0], "is valid")
 		}

@@ -77,6 +77,13 @@ func TestFromAPluginsSettingsToItsTypo(t *testing.T) {
 	mentions(t, galgo(t, 0, "validate", "--offline", dir), "skipped auth.certs: its plugin program", "is valid, apart from 1 skipped item")
 }
 
+func TestOnlyApplyNeedsAUsersPassword(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "galgo.hcl")
+	save(t, file, `user "ann" { password = env("UNSET") }`)
+	mentions(t, galgo(t, 0, "validate", file), "galgo.hcl:1:25: skipped user.ann.password", "is valid, apart from 1 skipped item")
+	mentions(t, galgo(t, 1, "apply", file, "--dry-run"), `"UNSET" is not set`)
+}
+
 func TestEveryModulesBlockIsWellFormed(t *testing.T) {
 	list := galgo(t, 0, "modules")
 	mentions(t, list, "transport.tcp github.com/galgo-mq/galgo")

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/galgo-mq/galgo/sdk/module"
 	"github.com/galgo-mq/galgo/sdk/wire"
@@ -13,14 +12,8 @@ import (
 
 // grantRule is "GROUP -> RIGHT... [on STREAM[/TOPIC]]".
 type grantRule struct {
-	group, stream, topic string
-	rights               wire.Rights
-}
-
-// rightNames is in the order of the bits of [wire.Rights].
-var rightNames = []string{
-	"manage_servers", "read_servers", "manage_users", "read_users", "manage_streams",
-	"read_streams", "manage_topics", "read_topics", "poll_messages", "send_messages",
+	group string
+	module.NamedGrant
 }
 
 type grantRules []grantRule
@@ -42,28 +35,11 @@ func parseGrantRules(rules []string) (parsed grantRules, err error) {
 
 func parseGrantRule(text string) (rule grantRule, err error) {
 	group, right, ok := cutRule(text)
-	names, place, limited := strings.Cut(right, " on ")
-	stream, topic, inTopic := strings.Cut(strings.TrimSpace(place), "/")
-	switch {
-	case !ok || limited && stream == "" || inTopic && topic == "":
+	if !ok {
 		return rule, errors.New(`write "GROUP -> RIGHT...", and then "on STREAM" or "on STREAM/TOPIC" unless it is for the whole broker`)
-	case stream == anyone || topic == anyone:
-		return rule, errors.New("there are no patterns: leave out the topic for a whole stream, or the stream for the whole broker")
 	}
-	rule = grantRule{group: group, stream: stream, topic: topic}
-	for name := range strings.FieldsSeq(names) {
-		// On one stream or topic, Iggy's names for rights are in the singular.
-		bit := slices.IndexFunc(rightNames, func(known string) bool { return known == name || limited && known == name+"s" })
-		if bit < 0 {
-			return rule, fmt.Errorf("%.40q is not a right; there are %s", name, strings.Join(rightNames, ", "))
-		}
-		right := wire.Rights(1) << bit
-		if limited && right < wire.ManageStreams || inTopic && right < wire.ManageTopics {
-			return rule, fmt.Errorf("%s has no meaning on %.80q", name, place)
-		}
-		rule.rights |= right
-	}
-	return rule, nil
+	grant, err := module.ParseGrant(right)
+	return grantRule{group, grant}, err
 }
 
 func (rules grantRules) matching(groups []string) (matched grantRules) {
@@ -78,13 +54,13 @@ func (rules grantRules) matching(groups []string) (matched grantRules) {
 // resolve leaves out the rules whose stream or topic does not exist now.
 func (rules grantRules) resolve(ctx context.Context, host module.Host) (grants []module.Grant, err error) {
 	for _, rule := range rules {
-		grant := module.Grant{Rights: rule.rights}
-		if rule.stream != "" {
-			grant, err = host.Grant(ctx, rule.stream, rule.topic, rule.rights)
+		grant := module.Grant{Rights: rule.Rights}
+		if rule.Stream != "" {
+			grant, err = host.Grant(ctx, rule.Stream, rule.Topic, rule.Rights)
 		}
 		switch {
 		case errors.Is(err, wire.StatusStreamNotFound), errors.Is(err, wire.StatusTopicNotFound):
-			host.Logger().Debug("left out a grant", "stream", rule.stream, "topic", rule.topic, "reason", err)
+			host.Logger().Debug("left out a grant", "stream", rule.Stream, "topic", rule.Topic, "reason", err)
 			err = nil
 		case err != nil:
 			return nil, err

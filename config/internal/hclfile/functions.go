@@ -39,6 +39,11 @@ func (p *parser) function(name string, read func(argument, shown string) (string
 			argument := args[0].AsString()
 			shown := p.conceal(argument)
 			made := call{shown: fmt.Sprintf("%s(%q)", name, shown)}
+			if p.forApply {
+				made.missing = "only `galgo apply` reads " + made.shown
+				p.calls = append(p.calls, made)
+				return cty.UnknownVal(cty.String), nil
+			}
 			var err error
 			if p.fetched <= maxFetched {
 				made.text, err = read(argument, shown)

@@ -40,6 +40,9 @@ type Options struct {
 	Offline bool
 	// Only lists the top-level names to evaluate. Nil means all.
 	Only []string
+	// ForApply lists the top-level blocks in which no variable or file is read.
+	// Their values are then missing, as in an offline check.
+	ForApply []string
 }
 
 type parser struct {
@@ -49,6 +52,8 @@ type parser struct {
 	mistakes *mistake.List
 	calls    []call
 	fetched  int
+	// forApply is set inside a block that ForApply lists.
+	forApply bool
 }
 
 // Parse returns the items of the file called name, in order. It adds what is
@@ -74,10 +79,10 @@ func Parse(name string, raw []byte, options Options, mistakes *mistake.List) ([]
 		maps.DeleteFunc(body.Attributes, func(name string, _ *hclsyntax.Attribute) bool { return !slices.Contains(p.Only, name) })
 		body.Blocks = slices.DeleteFunc(body.Blocks, func(block *hclsyntax.Block) bool { return !slices.Contains(p.Only, block.Type) })
 	}
-	return p.items(body), true
+	return p.items(body, true), true
 }
 
-func (p *parser) items(body *hclsyntax.Body) []Item {
+func (p *parser) items(body *hclsyntax.Body, top bool) []Item {
 	var items []Item
 	for _, attribute := range body.Attributes {
 		if value, set := p.evaluate(attribute.Name, attribute.Expr); set {
@@ -85,8 +90,11 @@ func (p *parser) items(body *hclsyntax.Body) []Item {
 		}
 	}
 	for _, block := range body.Blocks {
+		if top {
+			p.forApply = slices.Contains(p.ForApply, block.Type)
+		}
 		at := p.place(block.TypeRange)
-		item := Item{Name: block.Type, At: at, Value: schema.Value{Form: schema.Block, At: at}, Body: p.items(block.Body)}
+		item := Item{Name: block.Type, At: at, Value: schema.Value{Form: schema.Block, At: at}, Body: p.items(block.Body, false)}
 		for i, label := range block.Labels {
 			item.Labels = append(item.Labels, Label{Text: label, At: p.place(block.LabelRanges[i])})
 		}

@@ -8,16 +8,17 @@ import (
 	"strings"
 
 	"github.com/galgo-mq/galgo/config"
+	"github.com/galgo-mq/galgo/sdk/module"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
 // grants are a user's rights, by the names of what they are over.
 type grants map[config.Place]wire.Rights
 
-func grantsOf(list []config.Grant) grants {
+func grantsOf(list []module.NamedGrant) grants {
 	merged := grants{}
 	for _, grant := range list {
-		merged[grant.Place] |= wire.Rights(grant.Rights)
+		merged[config.Place{Stream: grant.Stream, Topic: grant.Topic}] |= grant.Rights
 	}
 	return merged
 }
@@ -29,7 +30,7 @@ func (g grants) places() []config.Place {
 func (g grants) String() string {
 	var texts []string
 	for _, place := range g.places() {
-		texts = append(texts, fmt.Sprintf("%q", config.Grant{Place: place, Rights: uint32(g[place])}))
+		texts = append(texts, fmt.Sprintf("%q", module.NamedGrant{Stream: place.Stream, Topic: place.Topic, Rights: g[place]}))
 	}
 	return strings.Join(texts, ", ")
 }
