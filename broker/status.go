@@ -53,7 +53,12 @@ func (b *Broker) notReady() []string {
 
 // version is that of Galgo's module, also in a program that embeds it.
 var version = sync.OnceValue(func() string {
-	if build, known := debug.ReadBuildInfo(); known {
+	build, _ := debug.ReadBuildInfo()
+	return versionIn(build)
+})
+
+func versionIn(build *debug.BuildInfo) string {
+	if build != nil {
 		for _, module := range append(build.Deps, &build.Main) {
 			// A replaced module has the version that others required, but not its code.
 			if linked := cmp.Or(module.Replace, module); module.Path == "github.com/galgo-mq/galgo" && strings.HasPrefix(linked.Version, "v") {
@@ -62,7 +67,7 @@ var version = sync.OnceValue(func() string {
 		}
 	}
 	return "0.0.0-devel"
-})
+}
 
 // node is what requests may ask of a started broker. It keeps that out of Broker's API.
 type node struct{ *Broker }

@@ -77,6 +77,7 @@ func TestABuildWithoutAModuleLacksItsLibrary(t *testing.T) {
 	if got := moduleIDs(string(listing)); err != nil || !slices.Equal(got, want) {
 		t.Errorf("the build has %q (%v), want %q", got, err, want)
 	}
+	mentions(t, string(listing), ourModule+" => "+checkout+" ") // a directory has no version
 }
 
 func TestTheStandardMainNamesItsModulesTruly(t *testing.T) {

@@ -2,6 +2,7 @@ package syslog_test
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -13,6 +14,8 @@ import (
 	"github.com/galgo-mq/galgo/broker/brokertest"
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/sdk/client"
+	"github.com/galgo-mq/galgo/sdk/listen"
+	"github.com/galgo-mq/galgo/sdk/listen/tlstest"
 	"github.com/galgo-mq/galgo/sdk/moduletest"
 	"github.com/galgo-mq/galgo/sdk/wire"
 
@@ -34,7 +37,9 @@ func check(t *testing.T, err error) {
 	}
 }
 
-func start(t *testing.T) *brokertest.Broker {
+func start(t *testing.T) *brokertest.Broker { return startWith(t, settings) }
+
+func startWith(t *testing.T, settings *syslog.Config) *brokertest.Broker {
 	return brokertest.Start(t, brokertest.Run(syslog.Factory(), settings), brokertest.Configure(func(c *config.Config) {
 		c.Modules[len(c.Modules)-1].User = "ingest"
 	}))
@@ -96,6 +101,35 @@ func TestUDPAndTCP(t *testing.T) {
 	expect(t, consumer, "<13>one\ndatagram")
 	send(t, b, "tcp", "<13>a line\n11 <13>counted")
 	expect(t, consumer, "<13>a line", "<13>counted")
+}
+
+func TestTLSEncryptsTCPAndTurnsUDPOff(t *testing.T) {
+	authority := tlstest.NewAuthority(t)
+	server, secured := authority.Issue(t, "server"), *settings
+	secured.TLS = &listen.TLS{CertFile: server.CertFile, KeyFile: server.KeyFile}
+	b := startWith(t, &secured)
+	consumer := provide(t, b)
+	modules := b.Status().Modules
+	listening := modules[len(modules)-1].Listening
+	address, encrypted := strings.CutPrefix(listening[0], "syslog+tls://")
+	if !encrypted || len(listening) != 1 {
+		t.Fatalf("it listens on %v", listening)
+	}
+
+	plain, err := net.Dial("tcp", address)
+	check(t, err)
+	defer plain.Close()
+	check(t, plain.SetDeadline(time.Now().Add(patience)))
+	_, err = io.WriteString(plain, "<13>in the clear\n")
+	check(t, err)
+	_, _ = io.Copy(io.Discard, plain) // until it is closed or reset
+
+	conn, err := tls.Dial("tcp", address, &tls.Config{RootCAs: authority.Pool})
+	check(t, err)
+	defer conn.Close()
+	_, err = io.WriteString(conn, "13 <13>encrypted")
+	check(t, err)
+	expect(t, consumer, "<13>encrypted")
 }
 
 func TestATCPSenderLosesNothingWhileTheTopicIsMissing(t *testing.T) {
