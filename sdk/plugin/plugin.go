@@ -6,8 +6,6 @@
 // two processes is in the .proto files under proto/, for use from any language.
 package plugin
 
-//go:generate buf generate
-
 import (
 	"context"
 	"fmt"
@@ -47,6 +45,8 @@ func Serve(factory module.Factory) {
 			os.Unsetenv(bridge.ModuleVariable)
 		}),
 	}}
+	// A reload that is signalled by name, or to a whole service, reaches this process too.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
 	terminated := make(chan os.Signal, 1)
 	signal.Notify(terminated, syscall.SIGTERM)
 	go served.runner.outlastSignal(terminated)

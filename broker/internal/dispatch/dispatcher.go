@@ -60,6 +60,8 @@ type Dispatcher struct {
 	mu           sync.Mutex
 	clients      map[uint32]*Client
 	lastClientID uint32
+	// extraSockets are the descriptors that clients have beyond one each.
+	extraSockets int
 	turns        turns
 }
 
@@ -81,7 +83,7 @@ func (d *Dispatcher) Connect(origin Origin) (*Client, error) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if len(d.clients) >= d.MaxClients {
+	if len(d.clients)+d.extraSockets >= d.MaxClients {
 		return nil, ErrTooManyClients
 	}
 	if d.clients == nil {
@@ -93,6 +95,21 @@ func (d *Dispatcher) Connect(origin Origin) (*Client, error) {
 	c := newClient(d, d.lastClientID, origin)
 	d.clients[c.id] = c
 	return c, nil
+}
+
+// CountSocket counts a client's further descriptor as a connection, until release.
+func (d *Dispatcher) CountSocket() (release func(), err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if len(d.clients)+d.extraSockets >= d.MaxClients {
+		return nil, ErrTooManyClients
+	}
+	d.extraSockets++
+	return func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.extraSockets--
+	}, nil
 }
 
 // ClientCount returns the number of open connections.

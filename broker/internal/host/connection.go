@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 
 	"github.com/galgo-mq/galgo/broker/internal/dispatch"
 	"github.com/galgo-mq/galgo/broker/internal/frames"
@@ -18,6 +19,9 @@ type connection struct {
 	*frames.Link
 	close  func()
 	disarm func() bool
+	// sockets counts the streams in ServeSocket.
+	sockets    atomic.Int64
+	dispatcher *dispatch.Dispatcher
 }
 
 func (i *Instance) connect(peer module.Peer, credential *module.Credential) (*connection, error) {
@@ -31,7 +35,7 @@ func (i *Instance) connect(peer module.Peer, credential *module.Credential) (*co
 		return nil, err
 	}
 	i.links.Add(1)
-	c := &connection{Link: link, close: sync.OnceFunc(func() {
+	c := &connection{Link: link, dispatcher: i.services.Dispatcher, close: sync.OnceFunc(func() {
 		link.Close()
 		i.links.Done()
 	})}

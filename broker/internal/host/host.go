@@ -16,6 +16,7 @@ import (
 	"github.com/galgo-mq/galgo/broker/internal/dispatch"
 	"github.com/galgo-mq/galgo/broker/internal/frames"
 	"github.com/galgo-mq/galgo/broker/internal/metrics"
+	"github.com/galgo-mq/galgo/broker/internal/secrets"
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/sdk/module"
 	"github.com/galgo-mq/galgo/sdk/wire"
@@ -42,6 +43,7 @@ type Instance struct {
 
 	services *Services
 	logger   hclog.Logger
+	hide     secrets.Hider
 	state    state
 	// unlisted is set once it has asked for an address that the roster lacks.
 	unlisted     atomic.Pointer[error]
@@ -67,12 +69,12 @@ type listener struct {
 
 // New constructs an instance, which does no I/O.
 func New(services *Services, factory module.Factory, configured config.Module) (*Instance, error) {
-	i := &Instance{Config: configured, services: services, logger: services.Logger.Named(configured.ID())}
+	i := &Instance{Config: configured, services: services, logger: services.Logger.Named(configured.ID()), hide: secrets.Of(configured)}
 	i.state.instance = i
 	i.stopping, i.stop = context.WithCancel(context.Background())
 	var err error
 	if i.Module, err = factory.New(facade{i}, configured.Settings); err != nil {
-		return nil, fmt.Errorf("%s: %w", configured.ID(), err)
+		return nil, fmt.Errorf("%s: %w", configured.ID(), i.hide.In(err))
 	}
 	return i, nil
 }
@@ -91,7 +93,7 @@ func (i *Instance) Start(ctx context.Context) error {
 		if cause := i.unlisted.Load(); cause != nil {
 			err = *cause
 		}
-		return fmt.Errorf("%s: %w", i.Config.ID(), err)
+		return fmt.Errorf("%s: %w", i.Config.ID(), i.hide.In(err))
 	}
 	i.values = valuesOf(i.Config)
 	return nil
@@ -108,7 +110,7 @@ func (i *Instance) Stop(ctx context.Context) (err error) {
 	i.listeners = nil
 	i.mu.Unlock()
 	if i.links.Wait(); err != nil {
-		return fmt.Errorf("%s: %w", i.Config.ID(), err)
+		return fmt.Errorf("%s: %w", i.Config.ID(), i.hide.In(err))
 	}
 	return nil
 }
@@ -125,7 +127,7 @@ func (i *Instance) Status() wire.ModuleStatus {
 		status.Listening = append(status.Listening, l.scheme+"://"+l.addr.String())
 	}
 	if problem := cmp.Or(i.down, i.problem); problem != nil {
-		status.Problem = problem.Error()
+		status.Problem = i.hide(problem.Error())
 	}
 	return status
 }

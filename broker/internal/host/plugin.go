@@ -34,3 +34,18 @@ func (s *session) ServeStream(ctx context.Context, conn net.Conn) error {
 	defer context.AfterFunc(s.life, func() { conn.Close() })()
 	return s.instance.serve(ctx, conn, module.Peer{}, &s.credential)
 }
+
+// ServeSocket is ServeStream for a stream that takes one of the broker's
+// descriptors. Uncounted, a few clients' streams could take those of storage.
+func (c *connection) ServeSocket(ctx context.Context, socket net.Conn) error {
+	defer c.sockets.Add(-1)
+	if c.sockets.Add(1) > 1 { // the connection itself has been counted
+		release, err := c.dispatcher.CountSocket()
+		if err != nil {
+			socket.Close()
+			return err
+		}
+		defer release()
+	}
+	return c.ServeStream(ctx, socket)
+}

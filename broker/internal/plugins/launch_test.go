@@ -123,6 +123,21 @@ func TestAPluginRunByHandSaysHowToUseIt(t *testing.T) {
 	}
 }
 
+func TestSocketsArePrivate(t *testing.T) {
+	temp := privateTemp(t)
+	defer syscall.Umask(syscall.Umask(0))
+	start(t, moodyBlock(t, nil))
+	sockets, err := filepath.Glob(filepath.Join(temp, "*", "*", "*"))
+	if err != nil || len(sockets) != 3 {
+		t.Fatalf("the sockets are %v: %v", sockets, err)
+	}
+	for _, socket := range sockets {
+		if dir, err := os.Stat(filepath.Dir(filepath.Dir(socket))); err != nil || dir.Mode().Perm() != 0o700 {
+			t.Errorf("%s is in %v: %v", socket, dir, err)
+		}
+	}
+}
+
 func TestOnlyAbandonedSocketsAreSwept(t *testing.T) {
 	temp := privateTemp(t)
 	start(t, moodyBlock(t, nil))

@@ -7,8 +7,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/go-hclog"
+
+	"github.com/galgo-mq/galgo/broker/internal/secrets"
 )
 
 // maxLine is where a longer line is cut in two.
@@ -17,12 +20,16 @@ const maxLine = 64 << 10
 // log joins a process's output to the broker's log.
 type log struct {
 	logger hclog.Logger
+	// hider knows the secrets that the process has been given so far.
+	hider atomic.Pointer[secrets.Hider]
 
 	mu sync.Mutex
 	// last is the last plain line, or the one that began a Go program's crash.
 	last     string
 	crashing bool
 }
+
+func (l *log) hide(text string) string { return (*l.hider.Load())(text) }
 
 func (l *log) copy(lines *bufio.Reader) {
 	for {
@@ -31,6 +38,7 @@ func (l *log) copy(lines *bufio.Reader) {
 			return
 		}
 		if text := string(line); strings.TrimSpace(text) != "" && !l.structured(text) {
+			text = l.hide(text)
 			l.logger.Log(l.notePlain(text), text)
 		}
 	}
@@ -44,14 +52,14 @@ func (l *log) structured(line string) bool {
 	var pairs []any
 	for _, key := range slices.Sorted(maps.Keys(fields)) {
 		if !strings.HasPrefix(key, "@") {
-			pairs = append(pairs, key, textOf(fields[key]))
+			pairs = append(pairs, key, l.hide(textOf(fields[key])))
 		}
 	}
 	level := hclog.LevelFromString(textOf(fields["@level"]))
 	if level < hclog.Trace || level > hclog.Error {
 		level = hclog.Info
 	}
-	l.logger.Log(level, textOf(fields["@message"]), pairs...)
+	l.logger.Log(level, l.hide(textOf(fields["@message"])), pairs...)
 	return true
 }
 

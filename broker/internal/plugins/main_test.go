@@ -39,7 +39,7 @@ const (
 func TestMain(m *testing.M) {
 	os.Setenv("AWS_EC2_METADATA_DISABLED", "true")
 	plugin.ServeIfChild(tcp.Factory(), ws.Factory(), quic.Factory(), httpapi.Factory(),
-		auth.Builtin(), auth.JWT(), auth.MTLS(), tiering.Dir(), s3.Factory(), prober())
+		auth.Builtin(), auth.JWT(), auth.MTLS(), tiering.Dir(), s3.Factory(), prober(), blabber(), crowder())
 	switch os.Args[len(os.Args)-1] {
 	case "as-plugin":
 		plugin.Serve(moody())

@@ -8,6 +8,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/galgo-mq/galgo/broker/internal/secrets"
 	"github.com/galgo-mq/galgo/sdk/module"
 	"github.com/galgo-mq/galgo/sdk/plugin/bridge"
 	"github.com/galgo-mq/galgo/sdk/plugin/pluginv1"
@@ -19,6 +20,7 @@ type objectStore struct{ *supervisor }
 // transfer is a call that may take long, but not stand still.
 type transfer struct {
 	client pluginv1.ObjectStoreClient
+	hide   secrets.Hider
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	stall  *time.Timer
@@ -29,7 +31,7 @@ func (o objectStore) beginTransfer(ctx context.Context) (*transfer, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &transfer{client: pluginv1.NewObjectStoreClient(r.conn)}
+	t := &transfer{client: pluginv1.NewObjectStoreClient(r.conn), hide: r.log.hide}
 	t.ctx, t.cancel = context.WithCancelCause(ctx)
 	limit := limits.Transfer
 	t.stall = time.AfterFunc(limit, func() { t.cancel(fmt.Errorf("%v made no progress for %v", o.program, limit)) })
@@ -40,7 +42,7 @@ func (t *transfer) explain(err error) error {
 	if err == nil {
 		return nil
 	}
-	return cmp.Or(context.Cause(t.ctx), bridge.DecodeError(err))
+	return cmp.Or(context.Cause(t.ctx), t.hide.In(bridge.DecodeError(err)))
 }
 
 func (t *transfer) Close() error {

@@ -106,11 +106,15 @@ func (p Program) check(values module.Values) (checked, error) {
 		return checked{}, err
 	}
 	values = module.ValuesOf(settings)
+	running.confide(values)
 	ctx, cancel := context.WithTimeout(context.Background(), limits.Handshake)
 	defer cancel()
 	verdict, err := running.plugin.Validate(ctx, &pluginv1.ValidateRequest{Values: bridge.EncodeValues(values)})
 	if err != nil {
 		return checked{}, fmt.Errorf("could not check its settings: %w", running.explain(err))
+	}
+	for _, mistake := range verdict.Mistakes {
+		mistake.Message = running.log.hide(mistake.Message)
 	}
 	return checked{values, verdict.ManagesUsers}, bridge.DecodeMistakes(verdict.Mistakes)
 }

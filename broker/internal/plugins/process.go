@@ -43,6 +43,7 @@ func launch(ctx context.Context, program Program, logger hclog.Logger) (*process
 		return nil, err
 	}
 	p := &process{program: program, child: &child{cmd: cmd, log: &log{logger: logger}, greeted: make(chan struct{}), exited: make(chan struct{})}}
+	p.confide(nil)
 	if p.root, err = newSocketDir(); err != nil {
 		return nil, err
 	}
@@ -73,7 +74,7 @@ func (p *process) shakeHands(ctx context.Context) error {
 	if err != nil {
 		return p.explainHandshake(err)
 	}
-	if p.conn, err = bridge.Dial(address.String()); err == nil {
+	if p.conn, err = bridge.Dial(address.String(), grpc.WithChainUnaryInterceptor(p.hideInError)); err == nil {
 		p.plugin = pluginv1.NewPluginClient(p.conn)
 	}
 	return err
@@ -113,13 +114,13 @@ func (p *process) explainHandshake(err error) error {
 	}
 	fields := strings.Split(strings.TrimSpace(p.greeting), "|")
 	if len(fields) < 4 {
-		return fmt.Errorf("%v is not a Galgo plugin: its first line of output is %.80q, and no handshake", p.program, p.greeting)
+		return fmt.Errorf("%v is not a Galgo plugin: its first line of output is %.80q, and no handshake", p.program, p.log.hide(p.greeting))
 	}
 	if version, bad := strconv.ParseUint(fields[1], 10, 32); bad == nil && uint(version) != bridge.Handshake.ProtocolVersion {
 		return fmt.Errorf("%v speaks version %d of the plugin contract, and this broker version %d", p.program, version, bridge.Handshake.ProtocolVersion)
 	}
 	reason, _, _ := strings.Cut(err.Error(), "\n")
-	return fmt.Errorf("%v gave the faulty handshake %.120q: %s", p.program, p.greeting, reason)
+	return fmt.Errorf("%v gave the faulty handshake %.120q: %s", p.program, p.log.hide(p.greeting), p.log.hide(reason))
 }
 
 func (p *process) identify(ctx context.Context) error {

@@ -91,7 +91,7 @@ func (s *services) serverFor(opening *pluginv1.Opening) (server, error) {
 		return func(ctx context.Context, conn net.Conn) error { return s.host.ServeStream(ctx, conn, peer) }, err
 	case *pluginv1.Opening_Connection:
 		if connection, found := s.connections.get(source.Connection); found {
-			return connection.ServeStream, nil
+			return connection.(socketServer).ServeSocket, nil
 		}
 		return nil, errNoConnection
 	case *pluginv1.Opening_Session:
@@ -101,6 +101,12 @@ func (s *services) serverFor(opening *pluginv1.Opening) (server, error) {
 		return nil, errNoSession
 	}
 	return nil, errors.New("the opening names no source")
+}
+
+// socketServer is the broker's own connection, which counts a socket against the limit on open files.
+type socketServer interface {
+	module.Connection
+	ServeSocket(ctx context.Context, socket net.Conn) error
 }
 
 // streamServer is the broker's own session, which can serve a socket with no pipe between.

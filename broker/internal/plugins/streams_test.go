@@ -1,7 +1,10 @@
 package plugins_test
 
 import (
+	"context"
 	"crypto/tls"
+	"errors"
+	"fmt"
 	"io"
 	"net"
 	"syscall"
@@ -48,6 +51,64 @@ func TestAPlainSocketIsServedWithoutThePlugin(t *testing.T) {
 	defer func() { must(t, syscall.Kill(pid, syscall.SIGCONT)) }()
 	for range 100 {
 		exchangePing(t, conn)
+	}
+}
+
+// crowder is a transport with a session, and a client that opens streams until one
+// is refused. Its health tells how many were answered.
+func crowder() module.Factory {
+	return module.NewTransport("crowder", "Opens streams.", func() *proberConfig { return &proberConfig{} },
+		func(host module.Host, _ *proberConfig) (module.Module, error) { return &crowd{Host: host}, nil })
+}
+
+type crowd struct {
+	module.Host
+	kept net.Conn // from the garbage collector
+}
+
+func (c *crowd) Start(ctx context.Context) error {
+	session, err := c.OpenSession(ctx, module.Credential{})
+	if err != nil {
+		return err
+	}
+	if c.kept, err = session.Dial(ctx, ""); err != nil || !answers(c.kept) {
+		return errors.Join(err, errors.New("the session is not served"))
+	}
+	connection, err := c.Connect(module.Peer{})
+	if err != nil {
+		return err
+	}
+	answered := 0
+	for ; answered < 100; answered++ {
+		near, far := net.Pipe()
+		go func() { _ = connection.ServeStream(context.Background(), far) }()
+		if !answers(near) {
+			break
+		}
+	}
+	c.ReportHealth(fmt.Errorf("%d streams", answered))
+	return nil
+}
+
+func (*crowd) Stop(context.Context) error { return nil }
+
+func answers(conn net.Conn) bool {
+	_, _ = conn.Write(ping()) // the read fails too
+	_, err := io.ReadFull(conn, make([]byte, wire.HeaderSize))
+	return err == nil
+}
+
+func TestAPluginsStreamsLeaveStorageItsDescriptors(t *testing.T) {
+	var limit syscall.Rlimit
+	must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
+	must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 256, Max: limit.Max})) // 64 for connections, the session's among them
+	defer func() { must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &limit)) }()
+	n := start(t, config.Module{Kind: module.KindTransport, Name: "crowder", User: brokertest.Username, Plugin: &config.Plugin{}}, brokertest.WithModules(crowder()))
+	first := n.module("transport.crowder")
+	must(t, syscall.Kill(first.Process.PID, syscall.SIGKILL))
+	n.awaitLog("up again")
+	if second := n.module("transport.crowder"); first.Problem != "63 streams" || second.Problem != first.Problem {
+		t.Errorf("the first process had %s, and the second %s", first.Problem, second.Problem)
 	}
 }
 

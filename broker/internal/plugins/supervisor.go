@@ -63,6 +63,7 @@ func (s *supervisor) begin(ctx context.Context) (*run, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.confide(s.settings.values)
 	r := &run{process: p}
 	if r.services, err = serve(s.host, p.dir); err != nil {
 		p.close()

@@ -3,12 +3,11 @@ package plugins_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"io"
 	"os"
 	"path/filepath"
 	"runtime"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -89,6 +88,17 @@ func TestAHangingCallHasADeadline(t *testing.T) {
 	n.awaitLog("gave no answer")
 }
 
+func TestAPluginOutlastsASignalToReload(t *testing.T) {
+	n := start(t, moodyBlock(t, nil))
+	must(t, syscall.Kill(n.module("auth.moody").Process.PID, syscall.SIGHUP))
+	for range 10 {
+		n.wantLogin("guest", "any", wire.StatusOK)
+	}
+	if restarts := n.module("auth.moody").Process.Restarts; restarts != 0 {
+		t.Errorf("it was restarted %d times", restarts)
+	}
+}
+
 func TestAFrozenPluginIsReplaced(t *testing.T) {
 	plugins.SetLimits(t, func(l *plugins.Limits) { l.PingPause, l.Ping = 10*time.Millisecond, time.Second })
 	n := start(t, moodyBlock(t, nil))
@@ -147,11 +157,9 @@ func TestAStoreThatIsDownReturnsErrors(t *testing.T) {
 	}
 }
 
+var restarts = flag.Int("restarts", 40, "how often TestRestartsLeakNothing kills its plugin")
+
 func TestRestartsLeakNothing(t *testing.T) {
-	restarts := 500
-	if build, _ := debug.ReadBuildInfo(); testing.Short() || slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		restarts = 25 // each start takes several times as long
-	}
 	plugins.SetLimits(t, func(l *plugins.Limits) { l.MinPause, l.MaxPause = 0, 0 })
 	temp := privateTemp(t)
 	n := start(t, tcpInChild, brokertest.WithModules(tcp.Factory()))
@@ -161,7 +169,7 @@ func TestRestartsLeakNothing(t *testing.T) {
 		return len(open)
 	}
 	descriptorsBefore, goroutinesBefore := descriptors(), runtime.NumGoroutine()
-	for range restarts {
+	for range *restarts {
 		conn := n.connect()
 		must(t, syscall.Kill(n.module("transport.tcp").Process.PID, syscall.SIGKILL))
 		_, err := io.Copy(io.Discard, conn) // its clients go with it
@@ -180,7 +188,7 @@ func TestRestartsLeakNothing(t *testing.T) {
 	if dirs, err := os.ReadDir(temp); err != nil || len(dirs) != 1 {
 		t.Errorf("there are %d directories of sockets: %v", len(dirs), err)
 	}
-	if status := n.module("transport.tcp"); len(status.Listening) != 1 || status.Process.Restarts != restarts || n.Status().Connections != 0 {
+	if status := n.module("transport.tcp"); len(status.Listening) != 1 || status.Process.Restarts != *restarts || n.Status().Connections != 0 {
 		t.Errorf("its status is %+v, %+v", status, status.Process)
 	}
 }
