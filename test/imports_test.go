@@ -24,6 +24,7 @@ var layers = []struct {
 }{
 	{"sdk", []string{"sdk"}},
 	{"internal/sim", anyOfOurs},
+	{"internal/bench", anyOfOurs},
 	{"internal", []string{"internal", "sdk/wire"}},
 	{"core", []string{"core", "internal", "sdk/wire"}},
 	{"plugins/cluster", []string{"plugins/cluster", "sdk", "internal"}},
@@ -38,7 +39,7 @@ var layers = []struct {
 var anyOfOurs = []string{"."}
 
 // testSupport may import anything, so it must not be a way around the layers.
-var testSupport = []string{"internal/sim", "broker/brokertest", "test"}
+var testSupport = []string{"internal/sim", "internal/bench", "broker/brokertest", "test"}
 
 var kernelParts = []string{"shard", "router", "reconciler", "dedup", "segment"}
 
@@ -70,6 +71,7 @@ func TestImportCheckCatchesViolations(t *testing.T) {
 		{"core/a.go", ours + "sdk/module", "may import only"},
 		{"core/a.go", ours + "sdk/wireless", "may import only"},
 		{"core/a.go", ours + "internal/sim", "is for tests"},
+		{"core/a.go", ours + "internal/bench/load", "is for tests"},
 		{"core/a.go", "net", "the kernel must not"},
 		{"core/internal/shard/a.go", "net/http", "the kernel must not"},
 		{"core/a.go", "github.com/hashicorp/hcl/v2", "the kernel must not"},

@@ -34,7 +34,7 @@ func (a applier) run(file, flags string, status int, changes []string, remarks .
 	}
 	args := append([]string{"apply", path, "--addr", a.Addr(), "--user", a.user, "--password", a.password}, strings.Fields(flags)...)
 	var stdout, stderr strings.Builder
-	root := rootCommand(args, nil)
+	root := rootCommand(nil)
 	root.SetOut(&stdout)
 	root.SetErr(&stderr)
 	got := execute(root, args)

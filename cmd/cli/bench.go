@@ -3,10 +3,7 @@ package cli
 import (
 	"context"
 	"math"
-	"net"
-	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
@@ -15,7 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/galgo-mq/galgo/cmd/cli/internal/bench"
-	"github.com/galgo-mq/galgo/cmd/cli/internal/floor"
+	"github.com/galgo-mq/galgo/internal/bench/floor"
+	"github.com/galgo-mq/galgo/internal/bench/load"
+	"github.com/galgo-mq/galgo/internal/bench/rig"
 	"github.com/galgo-mq/galgo/sdk/client"
 	"github.com/galgo-mq/galgo/sdk/module"
 )
@@ -24,15 +23,14 @@ import (
 type benchFlags struct {
 	*connection
 	plan          bench.Plan
-	load          bench.Load
+	load          load.Shape
 	size, volume  string
 	noPin, plugin bool
 	schemes       []string
 	factories     []module.Factory
 }
 
-// benchCommand needs the whole command line, to run it again when pinned.
-func benchCommand(commandLine []string, factories []module.Factory) *cobra.Command {
+func benchCommand(factories []module.Factory) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "bench",
 		Short: "Measure throughput and latency",
@@ -44,7 +42,7 @@ and waits for each reply. A round writes until --duration or --volume is reached
 and reads it all back. The figures are medians over the rounds.
 
 The floor is a bare server that only reads each frame, hashes it, writes it to a
-file and replies, or answers a read by sendfile.`,
+file and replies, or answers a read straight from that file.`,
 		Example: `  galgo bench --floor
   galgo bench --batch 10 --size 100 --clients 16 --durability persisted
   galgo bench --transport all --batch 1000 --size 1000
@@ -67,14 +65,15 @@ file and replies, or answers a read by sendfile.`,
 	flags.StringVar(&f.volume, "volume", "1GB", "end a round's writing after this many `BYTES`, which bounds disk use")
 	flags.StringVar(&f.plan.Dir, "dir", "", "keep the servers' temporary data under `DIR` (default $TMPDIR)")
 	flags.BoolVar(&f.noPin, "no-pin", false, "let the servers and the client share all CPUs")
-	flags.IntSliceVar(&f.plan.ServerCPUs, "server-cpus", nil, "set by bench, once it has pinned itself to the other CPUs")
-	flags.Lookup("server-cpus").Hidden = true
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := f.completePlan(flags.Changed("batch") || flags.Changed("size")); err != nil {
 			return err
 		}
-		if serverCPUs, clientCPUs := bench.SplitCPUs(); serverCPUs != nil && f.plan.ServerCPUs == nil && f.Addr == "" && !f.noPin {
-			return bench.RestartOn(clientCPUs, withServerCPUs(commandLine, serverCPUs))
+		if serverCPUs, clientCPUs := rig.SplitCPUs(); serverCPUs != nil && f.Addr == "" && !f.noPin {
+			f.plan.ServerCPUs, f.plan.ClientCPUs = serverCPUs, clientCPUs
+			if err := rig.PinSelf(clientCPUs); err != nil {
+				return err
+			}
 		}
 		ctx, release := interruptible(cmd, syscall.SIGHUP)
 		defer release()
@@ -95,8 +94,8 @@ func (f *benchFlags) completePlan(customLoad bool) error {
 	if err := checkDurability(f.load.Durability); err != nil {
 		return err
 	}
-	f.load.Size = int(min(size, math.MaxInt32))
-	f.plan.Loads = []bench.Load{f.load}
+	f.load.Size, f.load.Partitions = int(min(size, math.MaxInt32)), f.load.Clients
+	f.plan.Loads = []load.Shape{f.load}
 	if single := f.load; !customLoad {
 		single.Batch, single.Size = 1, 100
 		f.plan.Loads = append(f.plan.Loads, single)
@@ -166,15 +165,6 @@ func parseBytes(flag, text string) (int64, error) {
 	return int64(bytes), nil
 }
 
-func withServerCPUs(commandLine []string, cpus []int) []string {
-	var list []string
-	for _, cpu := range cpus {
-		list = append(list, strconv.Itoa(cpu))
-	}
-	afterName := slices.Index(commandLine, "bench") + 1
-	return slices.Concat(commandLine[:afterName], []string{"--server-cpus=" + strings.Join(list, ",")}, commandLine[afterName:])
-}
-
 // floorCommand is how bench starts the floor.
 func floorCommand() *cobra.Command {
 	return &cobra.Command{
@@ -182,15 +172,7 @@ func floorCommand() *cobra.Command {
 		Hidden: true,
 		Args:   arguments("DIR"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if err := os.Mkdir(args[0], 0o700); err != nil {
-				return err
-			}
-			listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
-			if err != nil {
-				return err
-			}
-			cmd.PrintErrf("listening on tcp://%s\n", listener.Addr())
-			return floor.Serve(listener, args[0], cmd.ErrOrStderr())
+			return floor.Run(args[0], cmd.ErrOrStderr())
 		},
 	}
 }

@@ -28,10 +28,10 @@ func Run(args []string, factories ...module.Factory) int {
 	plugin.ServeIfChild(factories...)
 	// A write to a closed pipe should return an error, not end the process.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	return kit.Execute(rootCommand(args, factories), args)
+	return kit.Execute(rootCommand(factories), args)
 }
 
-func rootCommand(args []string, factories []module.Factory) *cobra.Command {
+func rootCommand(factories []module.Factory) *cobra.Command {
 	root := commandGroup("galgo", "Galgo is a persistent message-streaming broker",
 		serveCommand(factories),
 		validateCommand(factories),
@@ -46,7 +46,7 @@ func rootCommand(args []string, factories []module.Factory) *cobra.Command {
 		produceCommand(factories),
 		consumeCommand(factories),
 		commandGroup("data", "Work on a stopped broker's data", append(datacmd.Commands(factories...), resetRootPasswordCommand(factories))...),
-		benchCommand(args, factories),
+		benchCommand(factories),
 	)
 	root.Example = `  galgo serve                        # then, in another terminal:
   galgo topic create demo/greetings

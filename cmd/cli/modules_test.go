@@ -30,7 +30,7 @@ func TestFindGoModule(t *testing.T) {
 func TestTwoModulesWithOneName(t *testing.T) {
 	for _, args := range [][]string{{"modules"}, {"config", "show"}} {
 		var out strings.Builder
-		root := rootCommand(args, []module.Factory{tcp.Factory(), tcp.Factory()})
+		root := rootCommand([]module.Factory{tcp.Factory(), tcp.Factory()})
 		root.SetOut(&out)
 		root.SetErr(&out)
 		status := execute(root, args)

@@ -8,6 +8,8 @@ import (
 	"io"
 	"os"
 	"runtime"
+
+	"github.com/galgo-mq/galgo/internal/bench/load"
 )
 
 // Run carries out a valid plan. Results go to out, and progress to log. Whatever
@@ -24,14 +26,14 @@ func Run(ctx context.Context, plan Plan, out, log io.Writer) (err error) {
 		if servers, err = startBroker(ctx, dir, plan, log); err != nil {
 			return err
 		}
-		defer servers[0].process.kill()
+		defer servers[0].process.Kill()
 	}
 	if plan.Floor {
 		floor, err := startFloor(ctx, dir, plan.ServerCPUs, log)
 		if err != nil {
 			return err
 		}
-		defer floor.process.kill()
+		defer floor.process.Kill()
 		servers = append(servers, floor)
 	}
 	for _, s := range servers {
@@ -44,12 +46,12 @@ func Run(ctx context.Context, plan Plan, out, log io.Writer) (err error) {
 	if err := describe(ctx, out, plan, servers[0]); err != nil {
 		return err
 	}
-	for _, load := range plan.Loads {
-		results, err := runLoad(ctx, plan, load, servers, log)
+	for _, shape := range plan.Loads {
+		results, err := runLoad(ctx, plan, shape, servers, log)
 		if err != nil {
 			return err
 		}
-		if err := report(out, load, results); err != nil {
+		if err := report(out, shape, results); err != nil {
 			return err
 		}
 	}
@@ -60,7 +62,7 @@ func Run(ctx context.Context, plan Plan, out, log io.Writer) (err error) {
 func describe(ctx context.Context, out io.Writer, plan Plan, broker *server) error {
 	placement := "not pinned"
 	if plan.ServerCPUs != nil {
-		placement = fmt.Sprintf("servers on CPUs %v, client on CPUs %v", plan.ServerCPUs, usableCPUs())
+		placement = fmt.Sprintf("servers on CPUs %v, client on CPUs %v", plan.ServerCPUs, plan.ClientCPUs)
 	}
 	where := "at " + plan.Addr
 	if broker.process != nil {
@@ -77,13 +79,13 @@ func describe(ctx context.Context, out io.Writer, plan Plan, broker *server) err
 
 // runLoad gives the servers turns, in an order that flips with each round, so
 // that a drift in the machine's speed falls on all. Round 0 only warms up.
-func runLoad(ctx context.Context, plan Plan, load Load, servers []*server, log io.Writer) ([]series, error) {
+func runLoad(ctx context.Context, plan Plan, shape load.Shape, servers []*server, log io.Writer) ([]series, error) {
 	results := make([]series, len(servers))
 	for round := range plan.Rounds + 1 {
 		for turn := range servers {
 			i := (round + turn) % len(servers)
 			s := servers[i]
-			write, read, err := s.round(ctx, plan, load)
+			write, read, err := s.round(ctx, plan, shape)
 			if err != nil {
 				return nil, fmt.Errorf("measuring %s: %w", s.name, err)
 			}
@@ -93,7 +95,7 @@ func runLoad(ctx context.Context, plan Plan, load Load, servers []*server, log i
 				results[i] = series{s.name, append(results[i].writes, write), append(results[i].reads, read)}
 			}
 			fmt.Fprintf(log, "%d x %d B, %s: %s wrote %.0f msg/s and read %.0f\n",
-				load.Batch, load.Size, label, s.name, write.messagesPerSecond, read.messagesPerSecond)
+				shape.Batch, shape.Size, label, s.name, write.Rate, read.Rate)
 		}
 	}
 	return results, nil

@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
+	"encoding/base64"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
+
+	"github.com/galgo-mq/galgo/internal/bench/load"
 )
 
 // HTTP is the name of the transport that has no frames, and its scheme.
@@ -18,9 +21,11 @@ const HTTP = "http"
 type httpChannel struct {
 	client          *http.Client
 	token, messages string
-	partition       uint32
 	count           int
-	batch           []byte
+	// batch is the JSON of its messages.
+	batch []byte
+	// bodies has a whole send for each partition that was used.
+	bodies map[int][]byte
 }
 
 type httpMessage struct {
@@ -28,14 +33,6 @@ type httpMessage struct {
 		Offset uint64 `json:"offset"`
 	} `json:"header,omitzero"`
 	Payload []byte `json:"payload"`
-}
-
-type httpSend struct {
-	Partitioning struct {
-		Kind  string `json:"kind"`
-		Value []byte `json:"value"`
-	} `json:"partitioning"`
-	Messages []httpMessage `json:"messages"`
 }
 
 // httpReply has the members of all three replies.
@@ -49,24 +46,23 @@ type httpReply struct {
 	Messages []httpMessage `json:"messages"`
 }
 
-func openHTTP(ctx context.Context, api, password string, at place, load Load) (channel, error) {
-	send := httpSend{Messages: make([]httpMessage, load.Batch)}
-	send.Partitioning.Kind, send.Partitioning.Value = "partition_id", binary.LittleEndian.AppendUint32(nil, at.partition)
-	for i := range send.Messages {
-		send.Messages[i].Payload = make([]byte, load.Size)
-		rand.Read(send.Messages[i].Payload)
+func openHTTP(ctx context.Context, api, password, stream string, shape load.Shape) (load.Channel, error) {
+	messages := make([]httpMessage, shape.Batch)
+	for i := range messages {
+		messages[i].Payload = make([]byte, shape.Size)
+		rand.Read(messages[i].Payload)
 	}
-	batch, err := json.Marshal(send)
+	batch, err := json.Marshal(messages)
 	if err != nil {
 		return nil, err
 	}
 	c := &httpChannel{
 		client:   &http.Client{Transport: &http.Transport{}}, // its own connection, and no proxy
-		messages: api + "/streams/" + at.stream + "/topics/" + at.topic + "/messages", partition: at.partition, count: load.Batch, batch: batch,
+		messages: api + "/streams/" + stream + "/topics/" + topic + "/messages", count: shape.Batch, batch: batch, bodies: map[int][]byte{},
 	}
 	reply, err := c.call(ctx, http.MethodPost, api+"/users/login", fmt.Appendf(nil, `{"username":"galgo","password":%q}`, password))
 	if err != nil {
-		c.close()
+		c.Close()
 		return nil, err
 	}
 	c.token = reply.AccessToken.Token
@@ -95,8 +91,12 @@ func (c *httpChannel) call(ctx context.Context, method, url string, body []byte)
 	return reply, json.Unmarshal(text, &reply)
 }
 
-func (c *httpChannel) send(ctx context.Context) (uint64, error) {
-	reply, err := c.call(ctx, http.MethodPost, c.messages, c.batch)
+func (c *httpChannel) Send(ctx context.Context, partition int) (uint64, error) {
+	if c.bodies[partition] == nil {
+		id := base64.StdEncoding.EncodeToString(binary.LittleEndian.AppendUint32(nil, uint32(partition)))
+		c.bodies[partition] = fmt.Appendf(nil, `{"partitioning":{"kind":"partition_id","value":%q},"messages":%s}`, id, c.batch)
+	}
+	reply, err := c.call(ctx, http.MethodPost, c.messages, c.bodies[partition])
 	if err != nil {
 		return 0, err
 	}
@@ -106,13 +106,13 @@ func (c *httpChannel) send(ctx context.Context) (uint64, error) {
 	return reply.Confirmations[0].BaseOffset, nil
 }
 
-func (c *httpChannel) poll(ctx context.Context, offset uint64) (polled, error) {
-	reply, err := c.call(ctx, http.MethodGet, fmt.Sprintf("%s?partition_id=%d&value=%d&count=%d", c.messages, c.partition, offset, c.count), nil)
+func (c *httpChannel) Poll(ctx context.Context, partition int, offset uint64) (load.Polled, error) {
+	reply, err := c.call(ctx, http.MethodGet, fmt.Sprintf("%s?partition_id=%d&value=%d&count=%d", c.messages, partition, offset, c.count), nil)
 	if err != nil || len(reply.Messages) == 0 {
-		return polled{}, err
+		return load.Polled{}, err
 	}
 	last := &reply.Messages[len(reply.Messages)-1]
-	return polled{uint64(len(reply.Messages)), reply.Messages[0].Header.Offset, last.Header.Offset, len(last.Payload)}, nil
+	return load.Polled{Count: uint64(len(reply.Messages)), First: reply.Messages[0].Header.Offset, Last: last.Header.Offset, LastSize: len(last.Payload)}, nil
 }
 
-func (c *httpChannel) close() { c.client.CloseIdleConnections() }
+func (c *httpChannel) Close() { c.client.CloseIdleConnections() }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/galgo-mq/galgo/internal/bench/load"
 	"github.com/galgo-mq/galgo/sdk/client"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -16,26 +17,6 @@ const (
 	// maxBatchBytes leaves a frame room for its other fields.
 	maxBatchBytes = wire.MaxRequestSize - 1024
 )
-
-// Load is the shape of the traffic.
-type Load struct {
-	// Batch is the number of messages in a request, and Size that of a payload's bytes.
-	Batch, Size int
-	Clients     int
-	Durability  string
-}
-
-func (l Load) String() string {
-	clients := "1 client"
-	if l.Clients > 1 {
-		clients = fmt.Sprintf("%d clients", l.Clients)
-	}
-	return fmt.Sprintf("%d x %d B, %s, %s", l.Batch, l.Size, clients, l.Durability)
-}
-
-func (l Load) batchBytes() int64 {
-	return wire.BatchHeaderSize + int64(l.Batch)*int64(wire.MessageHeaderSize+l.Size)
-}
 
 // Listener is a transport's instance, which needs no settings but `listen` and `tls`.
 type Listener struct {
@@ -57,7 +38,7 @@ func (l Listener) name() string {
 
 // Plan is a whole benchmark.
 type Plan struct {
-	Loads  []Load
+	Loads  []load.Shape
 	Rounds int
 	// A round's writing ends at Duration, or at Volume bytes with their headers.
 	Duration time.Duration
@@ -71,8 +52,8 @@ type Plan struct {
 	Transports []client.Transport
 	// Dir is where the servers' temporary directory goes; empty for the system's.
 	Dir string
-	// ServerCPUs confines the servers, unless it is nil.
-	ServerCPUs []int
+	// ServerCPUs confines the servers, unless it is nil. This process is then on ClientCPUs.
+	ServerCPUs, ClientCPUs []int
 }
 
 // Validate words a mistake in terms of the command's flags.
@@ -89,14 +70,14 @@ func (p *Plan) Validate() error {
 			return fmt.Errorf("--clients is 1 to %d", maxClients)
 		case l.Batch < 1:
 			return errors.New("--batch is at least 1")
-		case l.Size > wire.MaxPayloadSize || l.Batch > maxBatchBytes || l.batchBytes() > maxBatchBytes:
+		case l.Size > wire.MaxPayloadSize || l.Batch > maxBatchBytes || l.BatchBytes() > maxBatchBytes:
 			return errors.New("a batch must fit in a frame of 64 MiB, and a payload in 64 MB: lower --batch or --size")
 		case p.batchesEach(l) < 1:
-			return fmt.Errorf("--volume must be at least %d, for two batches from each client", 2*l.batchBytes()*int64(l.Clients))
+			return fmt.Errorf("--volume must be at least %d, for two batches from each client", 2*l.BatchBytes()*int64(l.Clients))
 		}
 	}
 	return nil
 }
 
 // batchesEach is the most that a client sends in a round, after its unmeasured first.
-func (p *Plan) batchesEach(l Load) int64 { return p.Volume/int64(l.Clients)/l.batchBytes() - 1 }
+func (p *Plan) batchesEach(l load.Shape) int64 { return l.BatchesEach(p.Volume) - 1 }

@@ -3,13 +3,11 @@ package bench
 import (
 	"context"
 	"crypto/rand"
-	"errors"
-	"fmt"
-	"io/fs"
-	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/galgo-mq/galgo/internal/bench/load"
+	"github.com/galgo-mq/galgo/internal/bench/rig"
 	"github.com/galgo-mq/galgo/sdk/client"
 )
 
@@ -18,8 +16,7 @@ const (
 	patience = 10 * time.Second
 	// idleTime is long enough for the memory of a password check to be returned.
 	idleTime = 3 * time.Second
-	// catalogGrowth is what a deleted topic may leave in a data directory.
-	catalogGrowth = 1 << 20
+	topic    = "load"
 )
 
 // server is a broker or the floor. The same client code drives both.
@@ -27,9 +24,9 @@ type server struct {
 	name    string
 	connect func(context.Context) (*client.Client, error)
 	// openChannel, unless nil, replaces the binary protocol for the load itself.
-	openChannel func(context.Context, place, Load) (channel, error)
+	openChannel func(context.Context, load.Shape) (load.Channel, error)
 	// process and dir are set if the benchmark started it.
-	process *process
+	process *rig.Process
 	dir     string
 
 	admin  *client.Client
@@ -61,96 +58,61 @@ func (s *server) close(ctx context.Context) error {
 
 // idleMemory is resident memory after a login and a moment's rest.
 func (s *server) idleMemory(ctx context.Context) (uint64, error) {
-	if err := rest(ctx, idleTime); err != nil {
+	if err := rig.Rest(ctx, idleTime); err != nil {
 		return 0, err
 	}
-	return residentBytes(s.process.cmd.Process.Pid)
+	return rig.Resident(s.process.PID())
 }
 
 // round writes a new topic, reads it back and deletes it. It leaves the machine
 // no work to do during the next measurement.
-func (s *server) round(ctx context.Context, plan Plan, load Load) (write, read figures, err error) {
-	const topic = "load"
-	emptySize := s.diskUse()
-	if _, err := s.admin.CreateTopic(ctx, s.stream, topic, uint32(load.Clients), map[string]string{"durability": load.Durability}); err != nil {
+func (s *server) round(ctx context.Context, plan Plan, shape load.Shape) (write, read load.Pass, err error) {
+	var emptySize int64
+	if s.process != nil {
+		emptySize = rig.DiskUse(s.dir)
+	}
+	if _, err := s.admin.CreateTopic(ctx, s.stream, topic, uint32(shape.Partitions), map[string]string{"durability": shape.Durability}); err != nil {
 		return write, read, err
 	}
-	open := s.openChannel
-	if open == nil {
-		open = s.openFrames
-	}
-	var workers []*worker
-	for id := range uint32(load.Clients) {
-		c, err := open(ctx, place{s.stream, topic, id}, load)
-		if err != nil {
-			return write, read, err
-		}
-		defer c.close()
-		w, err := newWorker(ctx, c, load)
-		if err != nil {
-			return write, read, err
-		}
-		workers = append(workers, w)
-	}
-
-	if err := s.flush(); err != nil {
-		return write, read, err
-	}
-	write, err = measure(ctx, workers, func(ctx context.Context, w *worker) error { return w.write(ctx, plan.batchesEach(load), plan.Duration) })
+	fleet, err := load.Open(ctx, shape, func(ctx context.Context) (load.Channel, error) { return s.channel(ctx, shape) })
 	if err != nil {
 		return write, read, err
 	}
+	defer fleet.Close()
+
 	if err := s.flush(); err != nil {
 		return write, read, err
 	}
-	if read, err = measure(ctx, workers, func(ctx context.Context, w *worker) error { return w.read(ctx) }); err != nil {
+	if write, err = fleet.Write(ctx, plan.batchesEach(shape), plan.Duration); err != nil {
+		return write, read, err
+	}
+	if err := s.flush(); err != nil {
+		return write, read, err
+	}
+	if read, err = fleet.Read(ctx); err != nil {
 		return write, read, err
 	}
 
-	if err := s.admin.DeleteTopic(ctx, s.stream, topic); err != nil {
+	if err := s.admin.DeleteTopic(ctx, s.stream, topic); err != nil || s.process == nil {
 		return write, read, err
 	}
-	return write, read, errors.Join(s.awaitDiskUse(ctx, emptySize+catalogGrowth), s.flush())
+	return write, read, rig.AwaitRemoval(ctx, s.dir, emptySize)
+}
+
+func (s *server) channel(ctx context.Context, shape load.Shape) (load.Channel, error) {
+	if s.openChannel != nil {
+		return s.openChannel(ctx, shape)
+	}
+	c, err := s.connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return load.Frames(c, s.stream, topic, shape)
 }
 
 func (s *server) flush() error {
 	if s.process == nil {
 		return nil
 	}
-	return flush(s.dir)
-}
-
-// awaitDiskUse waits because a broker removes a topic's files after it replies.
-func (s *server) awaitDiskUse(ctx context.Context, limit int64) error {
-	for start := time.Now(); s.diskUse() > limit; {
-		if time.Since(start) > time.Minute {
-			return fmt.Errorf("a deleted topic is still in %s after a minute", s.dir)
-		}
-		if err := rest(ctx, 10*time.Millisecond); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *server) diskUse() (bytes int64) {
-	if s.process == nil {
-		return 0
-	}
-	_ = filepath.Walk(s.dir, func(_ string, info fs.FileInfo, err error) error {
-		if err == nil && info.Mode().IsRegular() { // files come and go meanwhile
-			bytes += info.Size()
-		}
-		return nil
-	})
-	return bytes
-}
-
-func rest(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	return rig.Flush(s.dir)
 }

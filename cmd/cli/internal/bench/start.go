@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/galgo-mq/galgo/internal/bench/load"
+	"github.com/galgo-mq/galgo/internal/bench/rig"
 	"github.com/galgo-mq/galgo/sdk/client"
 	"github.com/galgo-mq/galgo/sdk/listen"
 )
@@ -40,7 +42,10 @@ func startBroker(ctx context.Context, parent string, plan Plan, log io.Writer) (
 		return nil, err
 	}
 	env := []string{"GALGO_ROOT_PASSWORD=" + password, "XDG_STATE_HOME=" + parent, "TMPDIR=" + parent, "BENCH_CERT=" + tls.CertFile, "BENCH_KEY=" + tls.KeyFile}
-	p, err := startProcess(ctx, plan.ServerCPUs, log, env, len(listeners), "serve", "--config", file, "--data-dir", dir, "--set", "log_level=warn")
+	p, err := rig.Start(ctx, rig.Command{
+		Args: []string{"serve", "--config", file, "--data-dir", dir, "--set", "log_level=warn"},
+		Env:  env, CPUs: plan.ServerCPUs, Listeners: len(listeners), Log: log,
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -48,14 +53,14 @@ func startBroker(ctx context.Context, parent string, plan Plan, log io.Writer) (
 	var servers []*server
 	for i, l := range plan.Listeners {
 		if l.Scheme == HTTP {
-			s := localServer(l.name(), p, dir, password, client.Seeds(p.urls[slices.Index(listeners, plainTCP)]))
-			s.openChannel = func(ctx context.Context, at place, load Load) (channel, error) {
-				return openHTTP(ctx, p.urls[i], password, at, load)
+			s := localServer(l.name(), p, dir, password, client.Seeds(p.URLs[slices.Index(listeners, plainTCP)]))
+			s.openChannel = func(ctx context.Context, shape load.Shape) (load.Channel, error) {
+				return openHTTP(ctx, p.URLs[i], password, s.stream, shape)
 			}
 			servers = append(servers, s)
 			continue
 		}
-		name, options := l.name(), []client.Option{client.Seeds(p.urls[i]), client.Transports(plan.Transports...)}
+		name, options := l.name(), []client.Option{client.Seeds(p.URLs[i]), client.Transports(plan.Transports...)}
 		if len(plan.Listeners) == 1 && l.Scheme == "tcp" {
 			name = "galgo"
 		}
@@ -69,14 +74,14 @@ func startBroker(ctx context.Context, parent string, plan Plan, log io.Writer) (
 
 func startFloor(ctx context.Context, parent string, cpus []int, log io.Writer) (*server, error) {
 	dir := filepath.Join(parent, "floor")
-	p, err := startProcess(ctx, cpus, log, nil, 1, "bench", "floor-server", dir)
+	p, err := rig.Start(ctx, rig.Command{Args: []string{"bench", "floor-server", dir}, CPUs: cpus, Listeners: 1, Log: log})
 	if err != nil {
 		return nil, err
 	}
-	return localServer("floor", p, dir, "unchecked", client.Seeds(p.urls[0])), nil
+	return localServer("floor", p, dir, "unchecked", client.Seeds(p.URLs[0])), nil
 }
 
-func localServer(name string, p *process, dir, password string, options ...client.Option) *server {
+func localServer(name string, p *rig.Process, dir, password string, options ...client.Option) *server {
 	options = append(options, client.Credentials("galgo", password), client.RetryTimeout(patience))
 	connect := func(context.Context) (*client.Client, error) { return client.New(options...) }
 	return &server{name: name, connect: connect, process: p, dir: dir}

@@ -1,9 +1,9 @@
-// Package floor is the yardstick of `galgo bench`: the least that a server can
+// Package floor is the yardstick of the benchmarks: the least that a server can
 // do for the same client. For a write it reads the frame, hashes it once,
-// writes it to a file and replies. It answers a read by sendfile.
+// writes it to a file and replies. It answers a read with one stored batch.
 //
-// It is no broker. It admits anyone, holds one topic at a time, checks nothing
-// and recovers nothing.
+// It is no broker. It admits anyone, holds one topic in each stream, checks
+// nothing and recovers nothing.
 package floor
 
 import (
@@ -12,8 +12,9 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"slices"
-	"sync/atomic"
+	"sync"
 
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -22,16 +23,35 @@ import (
 // straight to its place.
 const readBufferSize = 16 << 10
 
+// sendFileSize is where sendfile overtakes a read and a write.
+const sendFileSize = 16 << 10
+
 type server struct {
-	dir   string
-	port  uint16
-	topic atomic.Pointer[topic]
+	dir  string
+	port uint16
+
+	mu sync.RWMutex
+	// streams has nil for a stream with no topic.
+	streams map[string]*topic
+}
+
+// Run makes dir, names its address on log, and serves until the process ends.
+func Run(dir string, log io.Writer) error {
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return err
+	}
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(log, "listening on tcp://%s\n", listener.Addr())
+	return Serve(listener, dir, log)
 }
 
 // Serve answers clients until listener is closed, with its files in dir.
 // A connection that it cannot serve is closed, and the cause goes to log.
 func Serve(listener *net.TCPListener, dir string, log io.Writer) error {
-	s := &server{dir: dir, port: uint16(listener.Addr().(*net.TCPAddr).Port)}
+	s := &server{dir: dir, port: uint16(listener.Addr().(*net.TCPAddr).Port), streams: map[string]*topic{}}
 	for {
 		socket, err := listener.AcceptTCP()
 		if errors.Is(err, net.ErrClosed) {
@@ -41,7 +61,7 @@ func Serve(listener *net.TCPListener, dir string, log io.Writer) error {
 		}
 		go func() {
 			defer socket.Close()
-			c := connection{server: s, socket: socket}
+			c := connection{server: s, socket: socket, dialect: wire.V012}
 			if err := c.serve(); !errors.Is(err, io.EOF) {
 				fmt.Fprintln(log, err)
 			}
@@ -51,7 +71,8 @@ func Serve(listener *net.TCPListener, dir string, log io.Writer) error {
 
 type connection struct {
 	*server
-	socket *net.TCPConn
+	socket  *net.TCPConn
+	dialect wire.Dialect
 	// The rest belongs to the current request, and is reused for the next.
 	request wire.RequestHeader
 	body    []byte
@@ -93,10 +114,10 @@ func (c *connection) answer() error {
 
 func (c *connection) send() error {
 	var send wire.Send
-	if err := wire.Decode(c.body, wire.V012, &send); err != nil {
+	if err := wire.Decode(c.body, c.dialect, &send); err != nil {
 		return err
 	}
-	p, err := c.partition(send.Partitioning.ID)
+	p, err := c.partition(send.Stream, send.Partitioning.ID)
 	if err != nil {
 		return err
 	}
@@ -109,10 +130,10 @@ func (c *connection) send() error {
 
 func (c *connection) poll() error {
 	var poll wire.Poll // a long poll starts alike
-	if err := wire.Decode(c.body, wire.V012, &poll); err != nil {
+	if err := wire.Decode(c.body, c.dialect, &poll); err != nil {
 		return err
 	}
-	p, err := c.partition(poll.Partition)
+	p, err := c.partition(poll.Stream, poll.Partition)
 	if err != nil {
 		return err
 	}
@@ -122,7 +143,16 @@ func (c *connection) poll() error {
 	if err := c.encodeReply(&polled, length); err != nil {
 		return err
 	}
-	return sendFile(c.socket, c.out, p.file, from.position, length)
+	if canSendFile && length >= sendFileSize {
+		return sendFile(c.socket, c.out, p.file, from.position, length)
+	}
+	head := len(c.out)
+	c.out = slices.Grow(c.out, int(length))[:head+int(length)]
+	if _, err := p.file.ReadAt(c.out[head:], from.position); err != nil {
+		return err
+	}
+	_, err = c.socket.Write(c.out)
+	return err
 }
 
 func (c *connection) reply(body wire.Body) error {
@@ -137,11 +167,11 @@ func (c *connection) reply(body wire.Body) error {
 func (c *connection) encodeReply(body wire.Body, trailing int64) (err error) {
 	c.out = wire.AppendResult(c.out[:wire.HeaderSize], c.request.Operation, wire.StatusOK)
 	if body != nil {
-		c.out, err = wire.Append(c.out, wire.V012, body)
+		c.out, err = wire.Append(c.out, c.dialect, body)
 	}
 	header := c.request.Reply()
 	header.Size = uint32(int64(len(c.out)) + trailing)
-	header.Commit, header.Committed = fence.MetadataOp, c.request.Operation != wire.OperationRead
+	header.Commit, header.Committed = fence.MetadataOp, c.dialect != wire.V011 && c.request.Operation != wire.OperationRead
 	header.Put(c.out)
 	return err
 }

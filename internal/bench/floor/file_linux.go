@@ -9,6 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+const canSendFile = true
+
 func syncData(file *os.File) error { return unix.Fdatasync(int(file.Fd())) }
 
 // sendFile sends head and then a range of file.
@@ -17,10 +19,8 @@ func sendFile(socket *net.TCPConn, head []byte, file *os.File, position, length 
 	if err != nil {
 		return err
 	}
-	flags, source, end := unix.MSG_NOSIGNAL, int(file.Fd()), position+length
-	if length > 0 {
-		flags |= unix.MSG_MORE // so that head shares a packet with what follows
-	}
+	const flags = unix.MSG_NOSIGNAL | unix.MSG_MORE // so that head shares a packet with what follows
+	source, end := int(file.Fd()), position+length
 	var failure error
 	err = raw.Write(func(fd uintptr) (done bool) {
 		for len(head) > 0 || position < end {

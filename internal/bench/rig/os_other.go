@@ -1,6 +1,6 @@
 //go:build !linux
 
-package bench
+package rig
 
 import (
 	"errors"
@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"time"
 )
 
 // usableCPUs returns none: only on Linux are processes pinned.
@@ -17,12 +18,13 @@ func usableCPUs() []int { return nil }
 
 func onCPUs(_ []int, start func() error) error { return start() }
 
-func replaceProcess(string, []string) error { return errors.ErrUnsupported }
+// PinSelf fails, as SplitCPUs never gives it CPUs.
+func PinSelf([]int) error { return errors.ErrUnsupported }
 
 func dieWithParent(*exec.Cmd) {}
 
-// flush returns once the files under dir have nothing left to write back.
-func flush(dir string) error {
+// Flush returns once the files under dir have nothing left to write back.
+func Flush(dir string) error {
 	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() {
 			return nil // a server may be deleting it
@@ -35,7 +37,17 @@ func flush(dir string) error {
 	})
 }
 
-func residentBytes(pid int) (uint64, error) {
+// PeakResident knows only the present here.
+func PeakResident(pid int) (uint64, error) { return Resident(pid) }
+
+// ResetPeak has nothing to reset.
+func ResetPeak(int) error { return nil }
+
+// CPUTime is not measured here, and is zero.
+func CPUTime(int) (time.Duration, error) { return 0, nil }
+
+// Resident returns the bytes of a process's resident memory.
+func Resident(pid int) (uint64, error) {
 	resident, err := exec.Command("ps", "-o", "rss=", "-p", strconv.Itoa(pid)).Output()
 	if err != nil {
 		return 0, err

@@ -49,6 +49,15 @@ func TestTheFloorStoresAndServesRealBytes(t *testing.T) {
 		t.Errorf("%d messages past the end", len(polled.Messages))
 	}
 
+	_, err = c.CreateTopic(t.Context(), "other", "t", 2, nil)
+	check(err)
+	for stream, want := range map[string]uint64{"s": 3, "other": 0} {
+		if details, err := c.Topic(t.Context(), stream, "t"); details.Messages != want || err != nil {
+			t.Errorf("stream %s has %d messages: %v", stream, details.Messages, err)
+		}
+	}
+
+	check(c.DeleteStream(t.Context(), "other"))
 	check(c.DeleteTopic(t.Context(), "s", "t"))
 	if left, _ := os.ReadDir(dir); len(left) != 0 {
 		t.Errorf("a deleted topic left %v", left)
