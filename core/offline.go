@@ -57,6 +57,19 @@ func OpenOffline(disk vfs.FS, dir string) (*Offline, error) {
 	return &Offline{disk: disk, layout: reconciler.Layout(dir), lock: lock}, nil
 }
 
+// IsDataDir says whether dir is a broker's own directory.
+func IsDataDir(disk vfs.FS, dir string) bool { return holds(disk, dir, formatFile) }
+
+// IsNodeDir says whether dir is that of a node of a cluster.
+func IsNodeDir(disk vfs.FS, dir string) bool {
+	return holds(disk, dir, formatFile, filepath.Base(reconciler.Layout(dir).Cluster()))
+}
+
+func holds(disk vfs.FS, dir string, wanted ...string) bool {
+	names, _ := disk.List(dir)
+	return !slices.ContainsFunc(wanted, func(name string) bool { return !slices.Contains(names, name) })
+}
+
 // Close unlocks the directory.
 func (o *Offline) Close() error { return o.lock.Close() }
 
@@ -119,6 +132,13 @@ func (o *Offline) Dump(key Key, from uint64, onRecord func(file string, pos int6
 	in.SkipBelow, in.OnRecord, in.OnFinding = from, onRecord, onFinding
 	_, err := segment.Inspect(in)
 	return err
+}
+
+// IsReplica says whether other nodes may hold a log too. Such a one must not be
+// repaired, as its gap would take the place of records that they have.
+func (o *Offline) IsReplica(key Key) bool {
+	_, unmarked := vfs.ReadFile(o.disk, o.layout.SoleMark(key), 1)
+	return unmarked != nil && IsNodeDir(o.disk, string(o.layout))
 }
 
 // Repair does what the findings of Verify announce.

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/galgo-mq/galgo/broker"
+	"github.com/galgo-mq/galgo/cmd/cli/internal/datacmd"
 	"github.com/galgo-mq/galgo/cmd/cli/internal/lines"
 	"github.com/galgo-mq/galgo/cmd/cli/internal/localauth"
 	"github.com/galgo-mq/galgo/config"
@@ -77,6 +78,9 @@ func builtinSettings(settings config.Config) (*auth.BuiltinConfig, error) {
 // checkOwnStoppedBroker keeps a mistyped path from becoming a new broker, and
 // sudo from leaving files that the broker's user cannot open.
 func checkOwnStoppedBroker(dataDir string) error {
+	if core.IsNodeDir(vfs.ReadOnlyOS{}, dataDir) || len(datacmd.NodesIn(dataDir)) > 0 {
+		return errors.New("a cluster keeps its root password on every node: to replace it, restart the nodes in turn with GALGO_ROOT_PASSWORD set")
+	}
 	directory, err := core.OpenOffline(vfs.ReadOnlyOS{}, dataDir)
 	if err != nil {
 		return err

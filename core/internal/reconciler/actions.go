@@ -70,6 +70,7 @@ func (r *Reconciler) open(spec shard.Spec) (*shard.Partition, error) {
 	if err := r.takeReplacement(spec.Key); err != nil {
 		return nil, err
 	}
+	r.markIfSole(spec)
 	if r.hasPeers(spec.Key) {
 		return r.openReplica(spec)
 	}
@@ -90,7 +91,7 @@ func (r *Reconciler) reportProgress() {
 
 func (r *Reconciler) remove(key shard.Key) {
 	disk := r.Env.Store.FS
-	err := errors.Join(r.takeReplacement(key), r.Layout.Witness(key).Remove(disk))
+	err := errors.Join(r.takeReplacement(key), r.unmarkSole(key), r.Layout.Witness(key).Remove(disk))
 	if err == nil {
 		err = disk.Remove(r.Layout.Dir(key))
 	}

@@ -37,6 +37,12 @@ func (l Layout) Witness(key shard.Key) segment.Witness {
 	return segment.Witness(filepath.Join(l.Witnesses(), dirName(key)))
 }
 
+// SoleMark returns the empty file which tells an offline repair that no other
+// node of the cluster could refill a partition.
+func (l Layout) SoleMark(key shard.Key) string {
+	return filepath.Join(l.Witnesses(), dirName(key)+".sole")
+}
+
 // Dir returns the directory of a log.
 func (l Layout) Dir(key shard.Key) string {
 	if key == (shard.Key{}) {

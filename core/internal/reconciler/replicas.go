@@ -16,6 +16,21 @@ func (r *Reconciler) hasPeers(key shard.Key) bool {
 	return r.Env.Replicator != nil && r.Env.Replicator.HasPeers(key)
 }
 
+// markIfSole comes before every opening, which may be what meets the damage. So
+// the mark needs no sync, and a full disk need not keep the partition closed.
+func (r *Reconciler) markIfSole(spec shard.Spec) {
+	if spec.Sole {
+		_ = segment.Witness(r.Layout.SoleMark(spec.Key)).Leave(r.Env.Store.FS)
+	}
+}
+
+func (r *Reconciler) unmarkSole(key shard.Key) error {
+	if r.Env.Replicator == nil {
+		return nil
+	}
+	return r.Env.Store.FS.Remove(r.Layout.SoleMark(key))
+}
+
 // openReplica opens a log that others hold too. It needs no witness, as its
 // replicator knows what it had. One that is too damaged starts again empty.
 func (r *Reconciler) openReplica(spec shard.Spec) (*shard.Partition, error) {

@@ -19,6 +19,8 @@ type Key = replication.LogID
 type Spec struct {
 	Key         Key
 	SegmentSize int64
+	// Sole marks a partition of a cluster that is meant to have one replica.
+	Sole bool
 }
 
 // Assignment is the partitions of a committed catalog. It never changes.

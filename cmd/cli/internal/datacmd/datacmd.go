@@ -4,11 +4,11 @@ package datacmd
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -53,10 +53,7 @@ func locate(cmd *cobra.Command, factories []module.Factory, maxLogs int) *locati
 
 func (l *location) dir() (string, error) {
 	if l.config == "" {
-		if l.node != "" {
-			return "", errors.New("--node needs the --config that has the roster")
-		}
-		return cmp.Or(l.dataDir, os.Getenv("GALGO_DATA_DIR"), config.Default().DataDir), nil
+		return l.dirOfNode(cmp.Or(l.dataDir, os.Getenv("GALGO_DATA_DIR"), config.Default().DataDir), cmp.Or(l.node, os.Getenv("GALGO_NODE")))
 	}
 	// Finding the data takes no secret and no plugin program.
 	src := config.Sources{File: l.config, Environ: os.Environ(), Offline: true}
@@ -71,7 +68,40 @@ func (l *location) dir() (string, error) {
 			return "", fmt.Errorf("%s: %s: %s", skip.At, skip.Key, skip.Reason)
 		}
 	}
-	return settings.DataDir, err
+	if err != nil {
+		return "", err
+	}
+	return l.dirOfNode(settings.DataDir, settings.Node)
+}
+
+// dirOfNode goes down to a node's own directory, if dataDir is that of a cluster.
+func (l *location) dirOfNode(dataDir, node string) (string, error) {
+	switch nodes := NodesIn(dataDir); {
+	case slices.Contains(nodes, node):
+		return filepath.Join(dataDir, node), nil
+	case l.node != "" || node != "" && len(nodes) > 0:
+		return "", fmt.Errorf("%s has no data of a node %q: check --node and --data-dir", dataDir, node)
+	case len(nodes) == 1:
+		return filepath.Join(dataDir, nodes[0]), nil
+	case len(nodes) > 1:
+		return "", fmt.Errorf("%s has the data of the nodes %s: say which with --node", dataDir, strings.Join(nodes, ", "))
+	}
+	return dataDir, nil
+}
+
+// NodesIn names the nodes of a cluster that keep their data under dataDir. A
+// broker's own directory has none.
+func NodesIn(dataDir string) (nodes []string) {
+	if core.IsDataDir(vfs.ReadOnlyOS{}, dataDir) {
+		return nil
+	}
+	entries, _ := os.ReadDir(dataDir) // opening it will say what is wrong
+	for _, entry := range entries {
+		if core.IsNodeDir(vfs.ReadOnlyOS{}, filepath.Join(dataDir, entry.Name())) {
+			nodes = append(nodes, entry.Name())
+		}
+	}
+	return nodes
 }
 
 // directory is an open data directory, and the logs that a command is about.

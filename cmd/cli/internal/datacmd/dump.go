@@ -87,7 +87,9 @@ func (d *dumper) run(dir *directory, key core.Key) error {
 	if err := dir.Dump(key, d.from, d.onRecord, d.onFinding); err != nil && !errors.Is(err, errEnough) {
 		return err
 	}
-	if d.damaged {
+	if d.damaged && dir.IsReplica(key) {
+		return errors.New(dir.refill(key))
+	} else if d.damaged {
 		return fmt.Errorf("%s is damaged: `galgo data repair` says what a repair would give up", dir.name(key))
 	}
 	return nil

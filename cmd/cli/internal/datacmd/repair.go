@@ -23,6 +23,7 @@ func repairCommand(factories []module.Factory) *cobra.Command {
 A LOG is "catalog", or the name of a directory under DIR/partitions; the default is all.
 
 No offset moves. The original of each file that changes is kept under DIR/damaged.
+On a node of a cluster, only partitions with one replica are repaired; the other nodes refill the rest.
 It is safe to interrupt a repair and to run it again. The exit status is 1 while damage remains.`,
 		Example: `  galgo data repair
   galgo data repair --yes`,
@@ -102,6 +103,9 @@ func (r *repairer) repair(key core.Key) error {
 	if !audit.Damaged() {
 		return nil
 	}
+	if r.IsReplica(key) {
+		return errors.New(r.refill(key))
+	}
 	if err := report(r.cmd.OutOrStdout(), plan(name, key, audit)); err != nil {
 		return err
 	}
@@ -125,6 +129,12 @@ func (r *repairer) repair(key core.Key) error {
 	}
 	r.repaired++
 	return nil
+}
+
+// refill says what to do with a damaged replica, in place of a repair.
+func (d *directory) refill(key core.Key) string {
+	return fmt.Sprintf("%s is damaged, and is a replica, which is refilled and never repaired: check that `galgo cluster status` shows the other nodes up, move %s out of the data directory, and start this node",
+		d.name(key), d.Dir(key))
 }
 
 func unrepairable(name string, key core.Key, audit *core.Audit) error {

@@ -45,7 +45,9 @@ func verify(cmd *cobra.Command, d *directory) error {
 			failures = append(failures, unreadable(d.name(key), err))
 			continue
 		}
-		if audit.Damaged() {
+		if audit.Damaged() && d.IsReplica(key) {
+			failures = append(failures, errors.New(d.refill(key)))
+		} else if audit.Damaged() {
 			damaged++
 		}
 		lines := []string{summary(d.name(key), key, audit)}
