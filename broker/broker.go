@@ -174,6 +174,7 @@ func (b *Broker) start(ctx context.Context) error {
 	b.undo = append(b.undo, b.startTiers())
 	if replicator != nil {
 		b.undo = append(b.undo, b.handOver)
+		b.cluster.Serving()
 	}
 	b.awaiting.Store(nil)
 	b.services.Logger.Info("started", "version", version(), "data_dir", b.services.DataDir, "shards", shards, "partitions", opened.Catalog.View().PartitionCount)

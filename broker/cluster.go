@@ -78,7 +78,25 @@ func (b *Broker) enterCluster(ctx context.Context, instance *host.Instance) erro
 	if err := instance.Start(ctx); err != nil {
 		return err
 	}
+	if err := b.startProbes(ctx); err != nil {
+		return err
+	}
 	return b.cluster.Enter(ctx, func(reason string) { b.awaiting.Store(&reason) })
+}
+
+// startProbes starts the HTTP transports of a node that may wait long for its
+// peers, so that it answers probes and says why. They admit nobody yet.
+func (b *Broker) startProbes(ctx context.Context) error {
+	b.services.Closed.Store(true)
+	for _, instance := range ofKind(b.instances(), module.KindTransport) {
+		if instance.Config.Name == "http" && instance.Config.User == "" {
+			b.undo = append(b.undo, instance.Stop)
+			if err := instance.Start(ctx); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // handOver comes before the transports drain, so that what they hold finds a leader.

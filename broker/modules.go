@@ -82,11 +82,14 @@ func (b *Broker) newInstance(configured config.Module) (*host.Instance, error) {
 	return host.New(b.services, b.factories[found], configured)
 }
 
-// startModules leaves out the cluster module, which starts before the catalog is of use.
+// startModules leaves out those that a node of a cluster starts before its catalog is of use.
 func (b *Broker) startModules(ctx context.Context) error {
 	b.undo = append(b.undo, b.stopModules)
 	for _, instance := range b.instances() {
-		if instance.Config.Kind == module.KindCluster {
+		if instance.Config.Kind == module.KindTransport {
+			b.services.Closed.Store(false)
+		}
+		if instance.Begun() {
 			continue
 		}
 		b.awaiting.Store(new(instance.Config.ID() + " is starting"))

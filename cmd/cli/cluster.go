@@ -65,15 +65,19 @@ func clusterStatusCommand(factories []module.Factory) *cobra.Command {
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	connection := addConnectionFlags(cmd, factories)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		broker, err := connection.open(cmd.Context())
-		if err != nil {
+		// A login would need a majority, and this does not.
+		var status wire.ClusterStatus
+		var answer error
+		broker, err := connection.OpenWith(cmd.Context(), func(broker *client.Client) error {
+			status, answer = broker.ClusterStatus(cmd.Context())
+			return answer
+		})
+		if errors.Is(answer, wire.StatusFeatureUnavailable) {
+			return explainNoCluster(answer)
+		} else if err != nil {
 			return err
 		}
 		defer broker.Close()
-		status, err := broker.ClusterStatus(cmd.Context())
-		if err != nil {
-			return explainNoCluster(err)
-		}
 		if !*asJSON {
 			return printCluster(cmd.OutOrStdout(), status)
 		}

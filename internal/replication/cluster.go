@@ -22,6 +22,8 @@ type Cluster interface {
 	Peers() []Peer
 	// Replaced says that some log's Placement has changed.
 	Replaced()
+	// Serving says that clients can reach this node, so that it may be handed leaders.
+	Serving()
 	// HandOver gives up the leadership of every log, and takes on no more. It
 	// returns when none is left that another node could take, or ctx is done.
 	HandOver(ctx context.Context)
@@ -107,8 +109,9 @@ type LogStatus struct {
 // Peer is another node, as this one sees it.
 type Peer struct {
 	Name string
-	// Up says that it was heard within a second, and Leaving that it is stopping.
-	Up, Leaving bool
+	// Up says that it was heard within a second, Starting that it serves no
+	// clients yet, and Leaving that it is stopping.
+	Up, Starting, Leaving bool
 	// Version and Levels are from its latest handshake, and zero before any.
 	Version string
 	Levels  Levels

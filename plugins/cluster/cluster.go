@@ -82,6 +82,7 @@ func (c *cluster) Join(self string, broker replication.Broker) replication.Repli
 		Self: self, FS: c.identity.fs, Clock: clock.System{}, Executor: new(executor.Pool),
 		Network: c.mesh, Topology: broker, Logger: c.host.Logger(), BootID: bootID(),
 	})
+	c.node.SetStarting(true)
 	return replicator{c.node, c}
 }
 
@@ -173,6 +174,7 @@ func (c *cluster) Status(id replication.LogID) (replication.LogStatus, bool) {
 }
 
 func (c *cluster) Replaced() { c.node.Replaced() }
+func (c *cluster) Serving()  { c.node.SetStarting(false) }
 
 func (c *cluster) Peers() []replication.Peer {
 	var peers []replication.Peer
@@ -180,7 +182,9 @@ func (c *cluster) Peers() []replication.Peer {
 		if name != c.self {
 			up, leaving := c.node.Peer(name)
 			link := c.mesh.Peer(name)
-			peers = append(peers, replication.Peer{Name: name, Up: up, Leaving: leaving, Version: link.Version, Levels: link.Levels, Problem: link.Problem})
+			peers = append(peers, replication.Peer{
+				Name: name, Up: up, Starting: c.node.Starting(name), Leaving: leaving, Version: link.Version, Levels: link.Levels, Problem: link.Problem,
+			})
 		}
 	}
 	return peers

@@ -140,11 +140,13 @@ func TestPeersOfTwoReleasesMeet(t *testing.T) {
 			t.Parallel()
 			ports, next := new(sync.Map), replication.Levels{Min: 1, Max: 2}
 			a := started(t, Factory(), Config{TLS: secured}, "a", t.TempDir(), ports)
-			started(t, future.Factory(Factory(), next), Config{TLS: secured}, "b", t.TempDir(), ports)
-			want := []replication.Peer{{Name: "b", Up: true, Version: "v-b", Levels: next}}
+			b := started(t, future.Factory(Factory(), next), Config{TLS: secured}, "b", t.TempDir(), ports)
+			want := []replication.Peer{{Name: "b", Up: true, Starting: true, Version: "v-b", Levels: next}}
 			eventually(t, "the peer, and its metrics", func() bool {
 				return slices.Equal(a.Peers(), want) && a.metric("peers_up").Load() == 1 && a.metric("sent_bytes_total").Load() > 0
 			})
+			b.Serving()
+			eventually(t, "the peer to serve", func() bool { return !a.Peers()[0].Starting })
 			conn, err := a.Dial(t.Context(), "b")
 			if err != nil {
 				t.Fatal(err)

@@ -97,13 +97,28 @@ func (s *session) noteBind(err error, clustered bool) {
 }
 
 func (c *Client) login(ctx context.Context, conn *conn) (*session, error) {
+	payload, err := c.showCredentials(ctx, conn, wire.CommandLogin)
+	if err != nil {
+		return nil, err
+	}
+	var loggedIn wire.LoggedIn
+	if decode(payload, &loggedIn) != nil || loggedIn.Session == 0 {
+		return nil, linkError{errBadReply}
+	}
+	conn.session.number = loggedIn.Session
+	conn.session.observe(loggedIn.Session)
+	return conn.session, nil
+}
+
+// showCredentials gives conn a new identity, and runs a command that takes a login's body.
+func (c *Client) showCredentials(ctx context.Context, conn *conn, command wire.Command) ([]byte, error) {
 	s := new(session)
 	rand.Read(s.client[:])
 	rand.Read(s.secret[:])
 	c.mu.Lock()
 	who := c.credentials
 	c.mu.Unlock()
-	r := request{command: wire.CommandLogin}
+	r := request{command: command}
 	body := wire.Login{SDK: sdk, BindSecret: s.secret, Username: who.username, Secret: who.secret}
 	if !isShortText(who.secret) {
 		body.Secret, body.Context = "", who.secret
@@ -125,14 +140,6 @@ func (c *Client) login(ctx context.Context, conn *conn) (*session, error) {
 		return nil, fmt.Errorf("cannot log in: %w; give a username and password", wire.StatusInvalidToken)
 	case errors.Is(err, wire.StatusIncompatibleVersion):
 		return nil, fmt.Errorf("cannot log in: %w; this client needs protocol 0.12.2", wire.StatusIncompatibleVersion)
-	case err != nil:
-		return nil, err
 	}
-	var loggedIn wire.LoggedIn
-	if decode(payload, &loggedIn) != nil || loggedIn.Session == 0 {
-		return nil, linkError{errBadReply}
-	}
-	s.number = loggedIn.Session
-	s.observe(s.number)
-	return s, nil
+	return payload, err
 }

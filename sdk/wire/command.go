@@ -70,14 +70,15 @@ const (
 
 // Galgo's own commands. Their bodies are JSON, except for the send.
 const (
-	CommandStatus        Command = 0x47000000 + iota // no body; NodeStatus
-	CommandGroupLag                                  // LagQuery; GroupLag
-	CommandResetGroup                                // ResetGroup; GroupLag, as it is afterwards
-	CommandKeyedSend                                 // KeyedSend; Sent
-	CommandReload                                    // no body; ReloadReport
-	CommandSetPassword                               // SetPassword; PasswordSet
-	CommandClusterStatus                             // no body; ClusterStatus
-	CommandChangeCluster                             // ClusterChange; ClusterChanged
+	CommandStatus          Command = 0x47000000 + iota // no body; NodeStatus
+	CommandGroupLag                                    // LagQuery; GroupLag
+	CommandResetGroup                                  // ResetGroup; GroupLag, as it is afterwards
+	CommandKeyedSend                                   // KeyedSend; Sent
+	CommandReload                                      // no body; ReloadReport
+	CommandSetPassword                                 // SetPassword; PasswordSet
+	CommandClusterStatus                               // no body; ClusterStatus
+	CommandChangeCluster                               // ClusterChange; ClusterChanged
+	CommandClusterStatusAs                             // Login, which opens no session and so needs no majority; ClusterStatus
 )
 
 // Operation is the header byte that names a write. Every other command shares

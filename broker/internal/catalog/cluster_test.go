@@ -156,3 +156,30 @@ func TestASingleNodeStoresNothingOfACluster(t *testing.T) {
 		}
 	}
 }
+
+func TestANewPartitionHasAMajorityOnNodesThatAreUp(t *testing.T) {
+	down := []string{"n0", "n3"}
+	for factor := 1; factor <= 5; factor++ {
+		r := founded(t, 5)
+		r.do(Command{CreateTopic: &CreateTopic{
+			Target: r.View().Streams.ByID(0).Target(), Name: "t", Partitions: 10, Down: down,
+			Options: options.Values{"replication_factor": {Number: uint64(factor)}},
+		}})
+		r.do(Command{Resize: &Resize{Target: r.View().Streams.ByID(0).Topics.ByID(0).Target, By: 10, Down: down}})
+		for _, placement := range r.View().Placements() {
+			if len(placement.Replicas) != factor || !placement.quorum().MetWithout(down) {
+				t.Errorf("factor %d: a partition is on %v", factor, placement.Replicas)
+			}
+		}
+	}
+}
+
+func TestARemovalIsRefusedIfItCouldNotBeCommitted(t *testing.T) {
+	r := founded(t, 5)
+	r.addTopic(10, 3)
+	for cause, down := range map[string][]string{"which is no majority": {"n1", "n2"}, "so it cannot move": {"n0", "n1"}} {
+		if err := (&ChangeNodes{Remove: "n0", Down: down}).Check(r.View()); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("with %v down: got %v, want %q in it", down, err, cause)
+		}
+	}
+}

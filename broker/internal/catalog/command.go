@@ -146,6 +146,8 @@ type CreateTopic struct {
 	Name       string         `json:"name"`
 	Partitions uint32         `json:"partitions"`
 	Options    options.Values `json:"options"`
+	// Down names the nodes that could not be reached when it was asked for.
+	Down []string `json:"down,omitempty"`
 }
 
 // Update renames a stream or a topic, unless Name is empty, and replaces some
@@ -160,4 +162,6 @@ type Update struct {
 type Resize struct {
 	Target
 	By int `json:"by"`
+	// Down is as in [CreateTopic].
+	Down []string `json:"down,omitempty"`
 }

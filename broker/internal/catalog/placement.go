@@ -105,7 +105,8 @@ func (s *share) Incarnation(key core.Key) uint64 {
 func (s *share) Partitions() iter.Seq[core.Spec] {
 	return func(yield func(core.Spec) bool) {
 		for spec := range (*View)(s).Partitions() {
-			if s.Incarnation(spec.Key) != 0 && !yield(spec) {
+			placement := (*View)(s).PlacementOf(spec.Key)
+			if spec.Sole = len(placement.Replicas) == 1; placement.Holds(s.self) && !yield(spec) {
 				return
 			}
 		}
@@ -134,16 +135,26 @@ func (l load) count(replicas []string, by int) {
 }
 
 // place puts new partitions on the nodes that have the fewest.
-func (t *transaction) place(partitions []Partition, factor int) {
+func (t *transaction) place(partitions []Partition, factor int, down []string) {
 	l := t.load()
 	for i := range partitions {
-		replicas := slices.SortedStableFunc(slices.Values(l.nodes), func(a, b string) int {
+		byLoad := slices.SortedStableFunc(slices.Values(l.nodes), func(a, b string) int {
 			return cmp.Or(cmp.Compare(l.replicas[a], l.replicas[b]), cmp.Compare(l.leads[a], l.leads[b]))
-		})[:factor]
+		})
+		replicas := withMajorityUp(byLoad, factor, down)
 		replicas = ledBy(replicas, leastBy(replicas, l.leads))
 		l.count(replicas, +1)
 		partitions[i].Placement = &Placement{Replicas: replicas, Created: t.outcome.Op}
 	}
+}
+
+// withMajorityUp takes the first nodes, passing over those that are down once
+// another would leave no majority. It passes over no more than that, since
+// nothing evens the load out when they return.
+func withMajorityUp(nodes []string, factor int, down []string) []string {
+	passed := without(nodes, without(nodes, down...)...)
+	passed = passed[min((factor-1)/2, len(passed)):]
+	return slices.Concat(without(nodes, passed...), passed)[:factor]
 }
 
 func ledBy(replicas []string, leader string) []string {

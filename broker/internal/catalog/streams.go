@@ -61,7 +61,7 @@ func (c *CreateTopic) apply(t *transaction) wire.Status {
 	}
 	topic := &Topic{Target: c.Target, Name: c.Name, CreatedAt: t.outcome.Time, Options: c.Options}
 	topic.Topic, topic.TopicIncarnation = stream.Topics.freeID(), t.newIncarnation()
-	t.addPartitions(topic, int(c.Partitions), topic.TopicIncarnation)
+	t.addPartitions(topic, int(c.Partitions), topic.TopicIncarnation, c.Down)
 	t.putTopic(topic)
 	t.outcome.ID, t.outcome.Incarnation = uint64(topic.Topic), topic.TopicIncarnation
 	return wire.StatusOK
@@ -77,10 +77,10 @@ func (t *transaction) roomFor(partitions int) wire.Status {
 	return wire.StatusOK
 }
 
-func (t *transaction) addPartitions(topic *Topic, count int, incarnation uint64) {
+func (t *transaction) addPartitions(topic *Topic, count int, incarnation uint64, down []string) {
 	added := slices.Repeat([]Partition{{Incarnation: incarnation, CreatedAt: t.outcome.Time}}, count)
 	if t.next.Roster != nil {
-		t.place(added, topic.Options.ReplicationFactor())
+		t.place(added, topic.Options.ReplicationFactor(), down)
 	}
 	topic.Partitions = slices.Concat(topic.Partitions, added)
 	t.next.PartitionCount += count
@@ -149,7 +149,7 @@ func (r *Resize) apply(t *transaction) wire.Status {
 		if status := t.roomFor(r.By); status != wire.StatusOK {
 			return status
 		}
-		t.addPartitions(&resized, r.By, t.newIncarnation())
+		t.addPartitions(&resized, r.By, t.newIncarnation(), r.Down)
 	}
 	resized.EarlierCounts = topic.countsSoFar()
 	resized.Groups = slices.Clone(topic.Groups)

@@ -28,15 +28,10 @@ func (n *Node) Change(ctx context.Context, asked *wire.ClusterChange) (refusal, 
 	if err := n.CatchUp(ctx); err != nil {
 		return nil, err
 	}
-	change := catalog.ChangeNodes{Remove: asked.Remove}
+	change := catalog.ChangeNodes{Remove: asked.Remove, Down: n.Down()}
 	if asked.Add != nil {
 		if change.Add, refusal = n.complete(*asked.Add); refusal != nil {
 			return refusal, nil
-		}
-	}
-	for _, peer := range n.module.Peers() {
-		if !peer.Up || peer.Leaving {
-			change.Down = append(change.Down, peer.Name)
 		}
 	}
 	if refusal = change.Check(n.Catalog.View()); refusal != nil {

@@ -100,6 +100,19 @@ func (n *Node) Open(kernel *core.Kernel, problems func() []string) {
 	n.running.Go(n.followPeers)
 }
 
+// Serving comes once the transports listen.
+func (n *Node) Serving() { n.module.Serving() }
+
+// Down names the other nodes that are down or stopping.
+func (n *Node) Down() (names []string) {
+	for _, peer := range n.module.Peers() {
+		if !peer.Up || peer.Leaving {
+			names = append(names, peer.Name)
+		}
+	}
+	return names
+}
+
 // HandOver passes the leadership of every log to other nodes.
 func (n *Node) HandOver(ctx context.Context) {
 	n.stopping.Store(true)

@@ -68,9 +68,13 @@ func (n *Node) Metadata(via string) wire.Cluster {
 		health[n.Name] = wire.NodeStopping
 	}
 	for _, peer := range n.module.Peers() {
-		if peer.Up && peer.Leaving {
+		switch {
+		case !peer.Up:
+		case peer.Leaving:
 			health[peer.Name] = wire.NodeStopping
-		} else if peer.Up {
+		case peer.Starting:
+			health[peer.Name] = wire.NodeStarting
+		default:
 			health[peer.Name] = wire.NodeHealthy
 		}
 	}

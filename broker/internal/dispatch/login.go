@@ -54,10 +54,6 @@ func login(r *Request) error {
 	if r.Header.Session != 0 || r.Header.Request != 0 {
 		return wire.StatusInvalidCommand
 	}
-	credential, refusal := r.client.credentialOf(&body), wire.EvictBadPassword
-	if body.Username == "" {
-		refusal = wire.EvictBadToken
-	}
 	secret := &body.BindSecret
 	if r.dialect == wire.V011 {
 		secret = nil
@@ -65,21 +61,29 @@ func login(r *Request) error {
 
 	ctx, cancel := context.WithTimeout(r.life, authTimeout)
 	defer cancel()
-	session, err := r.client.Auths.Login(ctx, r.caller, credential, r.Header.Client, secret)
-	switch {
-	case errors.Is(err, module.ErrBadCredential):
-		r.client.Logger.Debug("refused a login", "client", r.client.origin.Remote, "reason", err)
-		return eviction(refusal)
-	case errors.Is(err, wire.StatusWrongSession):
-		return eviction(wire.EvictSessionFailure)
-	case err != nil:
-		if _, expected := errors.AsType[wire.Status](err); !expected && ctx.Err() == nil {
-			r.client.Logger.Warn("could not check a login", "error", err)
-		}
-		return wire.StatusNotAccepted
+	session, err := r.client.Auths.Login(ctx, r.caller, r.client.credentialOf(&body), r.Header.Client, secret)
+	if err != nil {
+		return r.refuseLogin(ctx, &body, err)
 	}
 	r.commitAt(session.Number)
 	return r.enter(session)
+}
+
+func (r *Request) refuseLogin(ctx context.Context, body *wire.Login, err error) error {
+	switch {
+	case errors.Is(err, module.ErrBadCredential):
+		r.client.Logger.Debug("refused a login", "client", r.client.origin.Remote, "reason", err)
+		if body.Username == "" {
+			return eviction(wire.EvictBadToken)
+		}
+		return eviction(wire.EvictBadPassword)
+	case errors.Is(err, wire.StatusWrongSession):
+		return eviction(wire.EvictSessionFailure)
+	}
+	if _, expected := errors.AsType[wire.Status](err); !expected && ctx.Err() == nil {
+		r.client.Logger.Warn("could not check a login", "error", err)
+	}
+	return wire.StatusNotAccepted
 }
 
 func (c *Client) credentialOf(login *wire.Login) module.Credential {

@@ -64,7 +64,9 @@ func (r *Request) writeOffset(ref *wire.OffsetRef, to core.Stored) error {
 		// that never holds, only its receipt can make it succeed.
 		s.If = &core.Stored{Offset: 1}
 	}
-	if err := r.caller.Do(s, &s.Call); err != nil {
+	if err := r.caller.Do(s, &s.Call); isAny(err, wire.StatusNotPrimary, wire.StatusOutcomeUnknown) {
+		return err // its receipt was not looked for, or may yet come
+	} else if err != nil {
 		return cmp.Or(refusal, err)
 	}
 	if group != nil && group.Owner(ref.Partition).Heir != 0 {

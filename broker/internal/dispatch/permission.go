@@ -32,8 +32,12 @@ func sufficient(right wire.Rights) wire.Rights {
 // holds is the one permission check: whether the session has a right over a
 // topic, a stream or, with the zero Target, the whole broker.
 func holds(session *catalog.Session, right wire.Rights, over catalog.Target) bool {
+	return principalHolds(session.Principal(), right, over)
+}
+
+func principalHolds(principal *catalog.Principal, right wire.Rights, over catalog.Target) bool {
 	wanted := sufficient(right)
-	for _, grant := range session.Principal().Grants {
+	for _, grant := range principal.Grants {
 		covers := (grant.Stream == 0 || grant.Stream == over.StreamIncarnation) && (grant.Topic == 0 || grant.Topic == over.TopicIncarnation)
 		if covers && grant.Rights&wanted != 0 {
 			return true

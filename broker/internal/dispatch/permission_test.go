@@ -76,6 +76,7 @@ var rightsTable = []rightsRow{
 	{wire.CommandStatus, 0, nil, readServers},
 	{wire.CommandChangeCluster, 0, &wire.ClusterChange{Remove: "a"}, runServers},
 	{wire.CommandClusterStatus, 0, nil, readServers},
+	{wire.CommandClusterStatusAs, 0, nil, anyone}, // its body has a credential, which needs the same
 	{wire.CommandReload, 0, nil, runServers},
 	{wire.CommandSnapshot, wire.V011, &wire.Snapshot{Compression: 1}, readServers},
 	{wire.CommandSnapshot, wire.V012, &wire.Snapshot{Compression: 1}, runServers},

@@ -21,6 +21,7 @@ func init() {
 
 		wire.CommandClusterMetadata: {needs: anyLogin, handler: bare(clusterMetadata)},
 		wire.CommandClusterStatus:   {needs: wire.ReadServers, handler: bare(clusterStatus)},
+		wire.CommandClusterStatusAs: {handler: open(clusterStatusAs)},
 		wire.CommandChangeCluster:   {needs: wire.ManageServers, handler: ask(changeCluster)},
 		wire.CommandDescribeOptions: {needs: anyLogin, handler: ask(describeOptions)},
 		wire.CommandGetMe:           {needs: anyLogin, handler: bare(getMe)},

@@ -111,7 +111,9 @@ func createTopic(r *Request, body *wire.CreateTopic) error {
 	if err != nil {
 		return err
 	}
-	return r.commit(catalog.Command{CreateTopic: &catalog.CreateTopic{Target: r.target(), Name: body.Name, Partitions: body.Partitions, Options: values}})
+	return r.commit(catalog.Command{CreateTopic: &catalog.CreateTopic{
+		Target: r.target(), Name: body.Name, Partitions: body.Partitions, Options: values, Down: r.caller.NodesDown(),
+	}})
 }
 
 // showCreatedTopic goes by the request and its receipt alone, so that a repeat
@@ -173,7 +175,7 @@ func (r *Request) resize(count uint32, sign int) error {
 	if count == 0 || count > maxPartitionsAtOnce {
 		return wire.StatusTooManyPartitions
 	}
-	return r.commit(catalog.Command{Resize: &catalog.Resize{Target: r.target(), By: sign * int(count)}})
+	return r.commit(catalog.Command{Resize: &catalog.Resize{Target: r.target(), By: sign * int(count), Down: r.caller.NodesDown()}})
 }
 
 func settleResize(r *Request, _ *wire.Resize, resized catalog.Outcome) error {

@@ -32,6 +32,8 @@ type Services struct {
 	Frames     *frames.Server
 	// NotReady names what keeps the node from serving.
 	NotReady func() []string
+	// Closed keeps transports from opening sessions, as some have started before the auth modules.
+	Closed atomic.Bool
 	// ListenAddress, unless nil, says where a cluster's roster has a transport listen.
 	ListenAddress func(config.Module) (string, error)
 }
@@ -98,6 +100,9 @@ func (i *Instance) Start(ctx context.Context) error {
 	i.values = valuesOf(i.Config)
 	return nil
 }
+
+// Begun says whether it has been asked to start.
+func (i *Instance) Begun() bool { return i.begun.Load() }
 
 // Stop stops the module, and ends any streams that it left. A module is told
 // once, and only if it was asked to start.

@@ -1,8 +1,11 @@
 package sessions
 
 import (
+	"cmp"
 	"context"
+	"time"
 
+	"github.com/galgo-mq/galgo/broker/internal/catalog"
 	"github.com/galgo-mq/galgo/broker/internal/cluster"
 	"github.com/galgo-mq/galgo/broker/internal/relay"
 	"github.com/galgo-mq/galgo/broker/internal/store"
@@ -32,12 +35,27 @@ func (l *Leases) judges(c *store.Caller) bool {
 	}
 	led := c.Cluster.Locate(core.Key{}, nil)
 	if led != l.under {
-		l.under, l.heardAt = led, nil
+		l.under, l.heardAt, l.downSince = led, nil, nil
 	}
 	if led.Leader != "" && led.Leader != c.Cluster.Name {
 		l.report(c, led.Leader)
 	}
 	return led.Leader == c.Cluster.Name
+}
+
+func (l *Leases) noteDown(nodes []string) {
+	since := make(map[string]time.Duration, len(nodes))
+	for _, node := range nodes {
+		since[node] = cmp.Or(l.downSince[node], l.now)
+	}
+	l.downSince = since
+}
+
+// isStranded holds for a 0.11 connection to a lost node that keeps partitions from
+// others. Its client has no way back into it, and is waiting for them under a new one.
+func (l *Leases) isStranded(known *catalog.Catalog, session *catalog.Session) bool {
+	since, down := l.downSince[session.Node]
+	return down && l.now-since >= lostNodeLease && !session.Bindable() && len(known.GroupsOf(session)) > 0
 }
 
 func (l *Leases) report(c *store.Caller, leader string) {

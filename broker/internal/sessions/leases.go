@@ -13,9 +13,25 @@ import (
 // Lease is how long a session may be silent.
 const Lease = 36 * time.Second
 
+const (
+	// lostNodeLease is how long a group's member outlasts the node that had its only connection.
+	lostNodeLease = 5 * time.Second
+	// longestStep is the most that counts of the time between two calls of Tend.
+	longestStep = 3 * time.Second
+)
+
+// lease is a variable for the tests of a cluster, which has no fake clock.
+var lease = Lease
+
 // Leases ends silent sessions. One goroutine uses it; the zero value is ready.
 type Leases struct {
-	heardAt map[uint64]time.Time
+	// now is a clock that stands still while this process does. A leader that was
+	// paused has heard nobody, and would have its successor end every session.
+	now      time.Duration
+	tendedAt time.Time
+	heardAt  map[uint64]time.Duration
+	// downSince has the nodes that are down.
+	downSince map[string]time.Duration
 	// under is the catalog's leadership at the last call.
 	under   cluster.Leadership
 	reports int
@@ -23,18 +39,20 @@ type Leases struct {
 
 // Tend is to be called about once a second. What fails is tried again then.
 func (l *Leases) Tend(c *store.Caller) {
+	l.now, l.tendedAt = l.now+min(time.Since(l.tendedAt), longestStep), time.Now()
 	if !l.judges(c) {
 		return
 	}
-	now, live := time.Now(), c.Catalog.Sessions()
-	heardAt := make(map[uint64]time.Time, len(live))
+	l.noteDown(c.NodesDown())
+	now, live := l.now, c.Catalog.Sessions()
+	heardAt := make(map[uint64]time.Duration, len(live))
 	var expired []uint64
 	for _, session := range live {
 		last, known := l.heardAt[session.Number]
-		if session.Heard.Swap(false) || !known || now.Sub(last) >= Lease && mayIdle(c.Catalog, session) {
+		if session.Heard.Swap(false) || !known || now-last >= lease && mayIdle(c.Catalog, session) {
 			last = now
 		}
-		if heardAt[session.Number] = last; now.Sub(last) >= Lease || hasExpired(session.Term) {
+		if heardAt[session.Number] = last; now-last >= lease || hasExpired(session.Term) || l.isStranded(c.Catalog, session) {
 			expired = append(expired, session.Number)
 		}
 	}

@@ -56,6 +56,14 @@ func (s *Store) NodeName() string {
 	return s.Cluster.Name
 }
 
+// NodesDown names the other nodes that are down or stopping.
+func (s *Store) NodesDown() []string {
+	if s.Cluster == nil {
+		return nil
+	}
+	return s.Cluster.Down()
+}
+
 // WriteAtLeader is Do for a StoreOffset or a Claim that is harmless to repeat,
 // on whichever node leads its partition.
 func (c *Caller) WriteAtLeader(request core.Request, write *core.Write) error {

@@ -46,8 +46,11 @@ type Cluster struct {
 	Factories []module.Factory
 	// Configure, unless nil, has the last word on a node's configuration.
 	Configure func(*config.Config)
+	// Cuttable leads the traffic between nodes through proxies, which Cut needs.
+	Cuttable bool
 
 	t       testing.TB
+	network *network
 	mu      sync.Mutex
 	running map[string]*node
 }
@@ -60,7 +63,7 @@ type node struct {
 // New lists nodes in a roster, and starts none.
 func New(t testing.TB, names ...string) *Cluster {
 	c := &Cluster{
-		Dir: t.TempDir(), Roster: map[string]cluster.Node{}, t: t, running: map[string]*node{},
+		Dir: t.TempDir(), Roster: map[string]cluster.Node{}, t: t, network: newNetwork(t), running: map[string]*node{},
 		Factories: []module.Factory{cluster.Factory(), auth.Builtin(), tcp.Factory()},
 	}
 	for _, name := range names {
@@ -105,7 +108,24 @@ func freePort() uint16 {
 type abrupt struct {
 	module.Module
 	replication.Cluster
-	killed bool
+	killed   bool
+	network  *network
+	cuttable bool
+}
+
+func (a *abrupt) Join(self string, broker replication.Broker) replication.Replicator {
+	if a.cuttable {
+		broker = detoured{broker, self, a.network}
+	}
+	return a.Cluster.Join(self, broker)
+}
+
+func (a *abrupt) Dial(ctx context.Context, node string) (net.Conn, error) {
+	conn, err := a.Cluster.Dial(ctx, node)
+	if err != nil {
+		return nil, err
+	}
+	return &tapped{Conn: conn, network: a.network, closed: make(chan struct{})}, nil
 }
 
 func (a *abrupt) HandOver(ctx context.Context) {
@@ -130,7 +150,7 @@ func (c *Cluster) New(name string) (*broker.Broker, error) {
 	if c.Configure != nil {
 		c.Configure(&settings)
 	}
-	n, raft := &node{module: &abrupt{}}, c.Factories[0]
+	n, raft := &node{module: &abrupt{network: c.network, cuttable: c.Cuttable}}, c.Factories[0]
 	wrapped := module.NewCluster(raft.Name(), raft.Summary(), func() *cluster.Config { return raft.Defaults().(*cluster.Config) },
 		func(host module.Host, settings *cluster.Config) (_ module.Module, err error) {
 			n.module.Module, err = raft.New(host, settings)

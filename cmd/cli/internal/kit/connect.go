@@ -82,6 +82,11 @@ func dataDir() string { return cmp.Or(os.Getenv("GALGO_DATA_DIR"), config.Defaul
 
 // Open returns a client that has logged in.
 func (c *Connection) Open(ctx context.Context, more ...client.Option) (*client.Client, error) {
+	return c.OpenWith(ctx, func(broker *client.Client) error { return broker.Ping(ctx) }, more...)
+}
+
+// OpenWith returns a client whose first call has succeeded.
+func (c *Connection) OpenWith(ctx context.Context, first func(*client.Client) error, more ...client.Option) (*client.Client, error) {
 	t, err := resolve(c.Context, c.Named)
 	if err != nil {
 		return nil, err
@@ -111,7 +116,7 @@ func (c *Connection) Open(ctx context.Context, more ...client.Option) (*client.C
 	if err != nil {
 		return nil, Usagef("%w", err)
 	}
-	if err = broker.Ping(ctx); err != nil {
+	if err = first(broker); err != nil {
 		_ = broker.Close()
 		return nil, OrInterrupted(ctx, t.blame(t.explain(err, found.Path)))
 	}

@@ -225,3 +225,20 @@ func TestFollowersAtRestLearnThatTheirLeadersLogHasFailed(t *testing.T) {
 	a.disk.SetFault(nil)
 	w.wantEverywhere(key, "x")
 }
+
+func TestANodeIsHandedNoLeaderUntilItServesClients(t *testing.T) {
+	w, key, a, b, c := three(t)
+	b.node.SetStarting(true)
+	w.pass(time.Second)
+	a.stop()
+	if w.pass(time.Second); w.leader(key) != c {
+		t.Errorf("the stopping leader did not choose c:\n%s", w.describe())
+	}
+	a.start()
+	a.node.SetStarting(true)
+	if w.pass(10 * time.Second); w.leader(key) != c {
+		t.Errorf("a starting node got its leader back:\n%s", w.describe())
+	}
+	a.node.SetStarting(false)
+	w.await("a to lead", func() bool { return w.leader(key) == a })
+}

@@ -34,10 +34,17 @@ func (g *group) preferred() string {
 }
 
 // fittest returns the other voter that has the most of the log, if any could lead.
+// One that serves no clients yet is the last resort.
 func (g *group) fittest() (heir string) {
 	var most uint64
 	for _, name := range slices.Concat(g.placement().Replicas, g.members.voters) {
-		if match := g.progressOf(name).Match; name != g.self() && match > most && g.mayLead(name) {
+		match := g.progressOf(name).Match
+		if match > 0 && !g.node.peer(name).starting {
+			match++
+		} else {
+			match = min(match, 1)
+		}
+		if name != g.self() && match > most && g.mayLead(name) {
 			heir, most = name, match
 		}
 	}
@@ -47,7 +54,7 @@ func (g *group) fittest() (heir string) {
 func (g *group) chooseHeir() {
 	if g.node.leaving.Load() {
 		g.handOverTo(g.fittest())
-	} else if name := g.preferred(); name != "" && g.lead.ticks >= g.lead.retryAt && g.keepsPace(name) && g.node.peer(name).steady >= steadyTicks {
+	} else if name := g.preferred(); name != "" && g.lead.ticks >= g.lead.retryAt && g.keepsPace(name) && g.node.peer(name).isSteady() {
 		g.handOverTo(name)
 	}
 }

@@ -106,7 +106,7 @@ func (g *group) tickLeader() {
 	}
 	g.tickHandOver()
 	if g.isServing() {
-		if g.chooseHeir(); lead.heir == "" {
+		if g.chooseHeir(); lead.heir == "" && g.trustsPlacement() {
 			g.steer(lead.wanted)
 		}
 		lead.paces = [2]uint64{lead.paces[1], g.log.Bounds().Applied}

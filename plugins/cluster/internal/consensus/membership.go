@@ -7,6 +7,7 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"github.com/galgo-mq/galgo/internal/fields"
+	"github.com/galgo-mq/galgo/internal/replication"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
@@ -169,6 +170,13 @@ func (g *group) checkPlacement() {
 	if g.lead != nil && !slices.Equal(g.placement().Replicas, g.lead.wanted) {
 		g.wake()
 	}
+}
+
+// trustsPlacement is false while this node's catalog may be far behind: after a
+// start, and when it has no leader. Its placement could undo a finished move.
+func (g *group) trustsPlacement() bool {
+	catalog, _ := g.node.Status(replication.LogID{})
+	return g.isCatalog() || g.node.catalogCurrent.Load() && catalog.Leader != ""
 }
 
 // steer proposes the next change towards the wanted replicas: a new one catches

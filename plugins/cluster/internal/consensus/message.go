@@ -66,14 +66,15 @@ func (k kind) blank() message {
 
 // ping says that a node is there. It is for no log.
 type ping struct {
-	life    uint64
-	leaving bool
+	life              uint64
+	starting, leaving bool
 }
 
 func (*ping) kind() kind { return kindPing }
 
 func (m *ping) code(c *coder) {
 	c.numbers(&m.life)
+	c.flag(&m.starting)
 	c.flag(&m.leaving)
 }
 

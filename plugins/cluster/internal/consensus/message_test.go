@@ -16,7 +16,7 @@ var sampleLog = replication.LogID{Stream: 1, Topic: 2, Partition: 3, Incarnation
 func samples() []message {
 	entries := []replication.Entry{{Index: 6, Term: 2, Data: []byte("one")}, {Index: 7, Term: 3, Data: []byte("two")}}
 	return []message{
-		&ping{1, true},
+		&ping{1, false, true},
 		&raftMessage{what: pb.MsgApp, term: 3, commit: 4, rejectHint: 1, at: position{2, 5}, committed: position{2, 5}, reject: true, context: []byte("c"), entries: entries},
 		&hello{},
 		&rest{position{1, 2}},

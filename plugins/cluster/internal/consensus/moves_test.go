@@ -222,3 +222,29 @@ func TestAWriteDuringAPromotionSurvivesTheLeadersDisk(t *testing.T) {
 	w.reconnect()
 	w.wantEverywhere(key, "on a and c")
 }
+
+func TestALeaderWithAStaleCatalogDoesNotUndoAMove(t *testing.T) {
+	w := newWorld(t, 1, 4)
+	key, a, b, c := w.create(1, "abc"), w.machines[0], w.machines[1], w.machines[2]
+	w.send(key, "x")
+	askedBack := false
+	w.tamper = func(l link, message []byte) []byte {
+		peeked := consensus.Peek(message)
+		if l.to == "b" && peeked.IsRaft && peeked.Topic == 0 {
+			return nil
+		}
+		askedBack = askedBack || l == link{"b", "c"} && peeked.IsRaft && peeked.Topic == 1
+		return message
+	}
+	w.move("abd")
+	w.await("c to drop its copy", func() bool { w.settleMoves(); return c.segments(key) == nil })
+	a.kill()
+	w.await("b to lead", func() bool { return w.leader(key) == b })
+	w.send(key, "y")
+	if w.pass(3 * time.Second); askedBack {
+		t.Error("b made c a replica again")
+	}
+	w.reconnect()
+	a.start()
+	w.wantEverywhere(key, "x", "y")
+}

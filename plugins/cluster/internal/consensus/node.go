@@ -64,8 +64,8 @@ type Node struct {
 	config Config
 	votes  votes
 	// life tells this run from the node's others.
-	life    uint64
-	leaving atomic.Bool
+	life              uint64
+	starting, leaving atomic.Bool
 	// catalogCurrent says that the catalog has caught up since this start.
 	catalogCurrent atomic.Bool
 	// cachedBytes counts the entries that leaders hold for followers, and imports

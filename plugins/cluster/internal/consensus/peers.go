@@ -12,11 +12,13 @@ import (
 
 // peer is what is known of another node.
 type peer struct {
-	up, leaving bool
-	life        uint64
+	up, starting, leaving bool
+	life                  uint64
 	// silent counts the ticks since it was heard, and steady those since it came up.
 	silent, steady int
 }
+
+func (p peer) isSteady() bool { return p.steady >= steadyTicks && !p.starting }
 
 // peer returns what is known of a node. This one is always up.
 func (n *Node) peer(name string) peer {
@@ -37,10 +39,17 @@ func (n *Node) Peer(name string) (up, leaving bool) {
 	return known.up, known.leaving
 }
 
+// Starting says whether a node that is up has yet to serve clients.
+func (n *Node) Starting(name string) bool { return n.peer(name).starting }
+
+// SetStarting tells the others whether this node has yet to serve clients. Until
+// it does, they hand it no leaders, though it may still be elected.
+func (n *Node) SetStarting(starting bool) { n.starting.Store(starting) }
+
 func (n *Node) ping() {
 	for _, name := range n.config.Topology.Nodes() {
 		if name != n.config.Self {
-			n.send(name, replication.LogID{}, &ping{n.life, n.leaving.Load()})
+			n.send(name, replication.LogID{}, &ping{n.life, n.starting.Load(), n.leaving.Load()})
 		}
 	}
 }
@@ -84,7 +93,7 @@ func (n *Node) heard(name string, beat *ping) {
 	}
 	restarted := beat != nil && known.life != 0 && known.life != beat.life
 	if known.silent = 0; beat != nil {
-		known.life, known.leaving = beat.life, beat.leaving
+		known.life, known.starting, known.leaving = beat.life, beat.starting, beat.leaving
 	}
 	if restarted {
 		known.steady = 0
