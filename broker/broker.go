@@ -34,6 +34,7 @@ import (
 	"github.com/galgo-mq/galgo/broker/internal/sessions"
 	"github.com/galgo-mq/galgo/broker/internal/store"
 	"github.com/galgo-mq/galgo/config"
+	"github.com/galgo-mq/galgo/internal/release"
 	"github.com/galgo-mq/galgo/sdk/module"
 )
 
@@ -177,7 +178,7 @@ func (b *Broker) start(ctx context.Context) error {
 		b.cluster.Serving()
 	}
 	b.awaiting.Store(nil)
-	b.services.Logger.Info("started", "version", version(), "data_dir", b.services.DataDir, "shards", shards, "partitions", opened.Catalog.View().PartitionCount)
+	b.services.Logger.Info("started", "version", release.Version(), "data_dir", b.services.DataDir, "shards", shards, "partitions", opened.Catalog.View().PartitionCount)
 	return nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"github.com/galgo-mq/galgo/broker/internal/host"
 	"github.com/galgo-mq/galgo/broker/internal/sessions"
 	"github.com/galgo-mq/galgo/config"
+	"github.com/galgo-mq/galgo/internal/release"
 	"github.com/galgo-mq/galgo/internal/replication"
 	"github.com/galgo-mq/galgo/sdk/module"
 )
@@ -35,7 +36,7 @@ func (b *Broker) joinCluster() (err error) {
 	if !is {
 		return fmt.Errorf("%s does not keep the contract of a cluster module", instance.Config.ID())
 	}
-	if b.cluster, err = cluster.Join(replicator, b.config.Node, version(), b.services.Logger.Named("cluster")); err != nil {
+	if b.cluster, err = cluster.Join(replicator, b.config.Node, release.Version(), b.services.Logger.Named("cluster")); err != nil {
 		return err
 	}
 	// Also in a roster of one, so that its data stays where it is when the cluster grows.

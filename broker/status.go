@@ -5,17 +5,17 @@ import (
 	"fmt"
 	"runtime/debug"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/galgo-mq/galgo/broker/internal/machine"
+	"github.com/galgo-mq/galgo/internal/release"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
 // Status describes the broker, and says where its transports listen.
 func (b *Broker) Status() wire.NodeStatus {
 	status := wire.NodeStatus{
-		Version: version(), DataDir: b.services.DataDir, Problems: []string{},
+		Version: release.Version(), DataDir: b.services.DataDir, Problems: []string{},
 		Connections: b.services.Dispatcher.ClientCount(), Metrics: b.services.Metrics.Values(),
 	}
 	for _, instance := range b.instances() {
@@ -51,12 +51,6 @@ func (b *Broker) notReady() []string {
 	return nil
 }
 
-// version is that of Galgo's module, also in a program that embeds it.
-var version = sync.OnceValue(func() string {
-	build, _ := debug.ReadBuildInfo()
-	return versionIn(build)
-})
-
 func versionIn(build *debug.BuildInfo) string {
 	if build != nil {
 		for _, module := range append(build.Deps, &build.Main) {
@@ -72,7 +66,7 @@ func versionIn(build *debug.BuildInfo) string {
 // node is what requests may ask of a started broker. It keeps that out of Broker's API.
 type node struct{ *Broker }
 
-func (node) Version() string { return version() }
+func (node) Version() string { return release.Version() }
 
 func (n node) Port(scheme string) uint16 {
 	for _, instance := range n.instances() {
@@ -88,6 +82,6 @@ func (n node) Stats(stats *wire.Stats) {
 	since := n.running.Load().since
 	stats.StartTime, stats.RunTime = uint64(since.UnixMicro()), uint64(time.Since(since).Microseconds())
 	var major, minor, patch uint32
-	_, _ = fmt.Sscanf(version(), "%d.%d.%d", &major, &minor, &patch) // 0 means unknown
-	stats.ServerVersion, stats.ServerSemver = version(), major*1_000_000+minor*1_000+patch
+	_, _ = fmt.Sscanf(release.Version(), "%d.%d.%d", &major, &minor, &patch) // 0 means unknown
+	stats.ServerVersion, stats.ServerSemver = release.Version(), major*1_000_000+minor*1_000+patch
 }

@@ -47,7 +47,9 @@ func rootCommand(factories []module.Factory) *cobra.Command {
 		consumeCommand(factories),
 		commandGroup("data", "Work on a stopped broker's data", append(datacmd.Commands(factories...), resetRootPasswordCommand(factories))...),
 		benchCommand(factories),
+		versionCommand(),
 	)
+	root.Version = thisVersion().String()
 	root.Example = `  galgo serve                        # then, in another terminal:
   galgo topic create demo/greetings
   echo hello | galgo produce demo/greetings

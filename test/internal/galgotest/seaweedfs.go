@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -24,35 +23,10 @@ type S3 struct {
 
 const seaweedfsVersion = "4.18"
 
-// findWeed returns the server on the PATH, or else installs it in the user's cache directory.
-func findWeed() (string, error) {
-	if weed, err := exec.LookPath("weed"); err == nil {
-		return weed, nil
-	}
-	cache, err := os.UserCacheDir()
-	if err != nil {
-		return "", err
-	}
-	prefix := filepath.Join(cache, "galgo", "interop", "seaweedfs-"+seaweedfsVersion)
-	weed := filepath.Join(prefix, "bin", "weed")
-	if _, err := os.Stat(weed); err == nil {
-		return weed, nil
-	}
-	// The tests of another package may be installing it too. Either rename may win.
-	own := fmt.Sprint(prefix, ".", os.Getpid())
-	defer os.RemoveAll(own)
-	install := exec.Command("micromamba", "create", "--quiet", "--yes", "--prefix", own, "--channel", "conda-forge", "seaweedfs="+seaweedfsVersion)
-	if output, err := install.CombinedOutput(); err != nil {
-		return "", fmt.Errorf("%w\n%s", err, output)
-	}
-	_ = os.Rename(own, prefix)
-	return exec.LookPath(weed)
-}
-
 // StartS3 runs a server until the test ends.
 func StartS3(t testing.TB) S3 {
 	t.Helper()
-	weed, err := findWeed()
+	weed, err := FindProgram("weed", "seaweedfs", seaweedfsVersion)
 	if err != nil {
 		t.Fatalf("this test needs SeaweedFS's weed on the PATH, or micromamba to install it: %v", err)
 	}
