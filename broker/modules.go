@@ -30,7 +30,7 @@ func ofKind(instances []*host.Instance, kind module.Kind) []*host.Instance {
 }
 
 // startRanks puts the other kinds first, at 0.
-var startRanks = map[module.Kind]int{module.KindAuth: 1, module.KindTransport: 2}
+var startRanks = map[module.Kind]int{module.KindAuth: 1, module.KindHandler: 2, module.KindTransport: 3}
 
 func (b *Broker) setInstances(instances []*host.Instance) {
 	slices.SortStableFunc(instances, func(x, y *host.Instance) int { return startRanks[x.Config.Kind] - startRanks[y.Config.Kind] })
@@ -57,7 +57,7 @@ func (downAuth) Authenticate(context.Context, module.Credential) (module.Princip
 	return module.Principal{}, wire.StatusNotAccepted
 }
 
-func (b *Broker) construct(factories []module.Factory) error {
+func (b *Broker) construct(factories []module.Factory) (err error) {
 	b.factories = slices.Clone(factories)
 	b.reloads.init(b.config)
 	var instances []*host.Instance
@@ -70,7 +70,8 @@ func (b *Broker) construct(factories []module.Factory) error {
 	}
 	b.setInstances(instances)
 	b.publishAuths()
-	return nil
+	b.services.Mounts, err = mountsOf(instances)
+	return err
 }
 
 // newInstance constructs every instance, at the start and in a reload.

@@ -20,7 +20,7 @@ func TestMistakeInFile(t *testing.T) {
 		{`shards = 1`, `1:1: shards belongs inside kernel { ... }`},
 		{`transprot "tcp" {}`, `1:1: unknown block "transprot"; did you mean "transport"?`},
 		{`cluster "raft" {}`, `1:9: this build has no cluster module "raft", nor any other of that kind`},
-		{`listener {}`, `1:1: unknown block "listener"; choose from data_dir, node, log_level, kernel, topics, transport, auth, tiering, cluster, stream`},
+		{`listener {}`, `1:1: unknown block "listener"; choose from data_dir, node, log_level, kernel, topics, transport, auth, tiering, cluster, handler, stream`},
 		{`transport "TCP" {}`, `1:11: this build has no transport module "TCP"; did you mean "tcp"?`},
 		{`transport {}`, `1:1: write transport "MODULE" { ... }`},
 		{`transport "tcp" "../x" {}`, `1:17: the instance name "../x" must be`},

@@ -89,7 +89,9 @@ func (r registry) find(kind module.Kind, name string) (available, bool) {
 
 // kinds returns the types of block that hold a module.
 func (r registry) kinds() []string {
-	kinds := []string{string(module.KindTransport), string(module.KindAuth), string(module.KindTiering), string(module.KindCluster)}
+	kinds := []string{
+		string(module.KindTransport), string(module.KindAuth), string(module.KindTiering), string(module.KindCluster), string(module.KindHandler),
+	}
 	for _, entry := range r {
 		if kind := string(entry.Kind()); !slices.Contains(kinds, kind) {
 			kinds = append(kinds, kind)
@@ -115,7 +117,8 @@ func (r registry) errUnknown(kind module.Kind, name string) error {
 func (r registry) implied(named []Module) []Module {
 	var implied []Module
 	for _, entry := range r {
-		byDefault := entry.Kind() == module.KindTransport || (entry.Kind() == module.KindAuth && entry.Name() == impliedAuth)
+		byDefault := entry.Kind() == module.KindTransport || entry.Kind() == module.KindHandler ||
+			(entry.Kind() == module.KindAuth && entry.Name() == impliedAuth)
 		if byDefault && !hasKind(named, entry.Kind()) {
 			implied = append(implied, Module{Kind: entry.Kind(), Name: entry.Name()})
 		}

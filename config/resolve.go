@@ -21,8 +21,8 @@ var (
 
 // Resolve returns a complete and checked copy of c, or all its mistakes, one
 // to a line. Fields left at zero and nil Settings take their defaults. With no
-// transport in Modules, every one in factories is added; with no auth module,
-// "builtin" is. The copy shares the Settings that were given.
+// transport in Modules, every one in factories is added, and likewise for handlers;
+// with no auth module, "builtin" is. The copy shares the Settings that were given.
 //
 // The Settings of a plugin program are left for that program to check. Resolve
 // does no I/O, and resolving its result again changes nothing.

@@ -25,9 +25,7 @@ func LoadResources(src Sources) (Resources, error) {
 // checkOtherBlocks keeps a mistyped block from passing for the broker's, which
 // would make its resource look unwanted.
 func checkOtherBlocks(src Sources, mistakes *mistake.List) {
-	valid := slices.Concat(resourceNames, []string{
-		string(module.KindTransport), string(module.KindAuth), string(module.KindTiering), string(module.KindCluster),
-	})
+	valid := slices.Concat(resourceNames, registry{}.kinds())
 	own, _ := module.Describe(new(rootKeys)) // Load would fail on it in every test
 	for _, setting := range own {
 		if !strings.Contains(setting.Key, ".") {

@@ -40,6 +40,8 @@ type user struct {
 	scheme string
 	token  string
 	spec   *spec
+	// address stands in for a broker.
+	address string
 }
 
 // serve starts a broker, and returns a user who has not logged in.
@@ -61,7 +63,12 @@ func start(t *testing.T, changes ...func(*httpapi.Config)) user {
 	return root
 }
 
-func (u user) addr() string { return u.broker.AddrOf("transport.http") }
+func (u user) addr() string {
+	if u.broker == nil {
+		return u.address
+	}
+	return u.broker.AddrOf("transport.http")
+}
 
 func (u user) with(token string) user {
 	u.token = token

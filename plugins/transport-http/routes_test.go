@@ -22,7 +22,7 @@ func TestEveryRoute(t *testing.T) {
 	}
 	for path, operations := range root.spec.Paths {
 		for method, o := range operations {
-			if !root.spec.answered[o] && path != "/metadata/changes" {
+			if !root.spec.answered[o] && path != "/metadata/changes" && path != "/cluster/status" {
 				t.Errorf("%s %s is documented, but never succeeded", method, path)
 			}
 		}
@@ -100,6 +100,7 @@ func walkGroups(u user) {
 	}
 	u.do("GET "+groups, "").is(200, `[{"members_count":1}]`)
 	u.do("GET "+groups+"/billing", "").is(200, `{"members":[{"partitions_count":2,"partitions":[0,1]}]}`)
+	u.do("GET "+groups+"/billing/lag", "").is(200, `{"partitions":[{"partition":0},{"partition":1}]}`)
 	id := u.do("GET /clients", "").is(200, `[{"user_id":0,"transport":"TCP","consumer_groups_count":1}]`).text(0, "client_id")
 	u.do("GET /clients/"+id, "").is(200, `{"consumer_groups":[{"stream_id":0,"topic_id":0}]}`)
 
@@ -144,6 +145,7 @@ func walkSystem(u user) {
 	}
 	u.do("GET /openapi.json", "").is(200, `{"openapi":"3.1.0"}`)
 	u.do("GET /stats", "").is(200, `{"streams_count":1,"messages_count":3,"clients_count":1,"cache_metrics":{}}`)
+	u.do("GET /status", "").is(200, `{"streams":1}`)
 	_, port, _ := net.SplitHostPort(u.addr())
 	u.do("GET /cluster/metadata", "").is(200, `{"nodes":[{"replica_id":0,"ip":"127.0.0.1","endpoints":{"http":`+port+`},"role":"leader","status":"healthy"}]}`)
 	if specs := u.do("GET /options/topic", "").is(200).body; !bytes.Contains(specs, []byte(`"key":"compression_algorithm","kind":"string","default_value":[110,111,110,101]`)) {

@@ -53,6 +53,11 @@ func newTransport(host module.Host, settings *Config) (module.Module, error) {
 }
 
 func (t *transport) Start(ctx context.Context) error {
+	if !t.settings.MonitoringOnly {
+		if err := t.api.Mount(t.host.Mounts()); err != nil {
+			return err
+		}
+	}
 	listener, err := listen.TCP(ctx, t.host, listen.Endpoint{
 		Address: t.settings.Listen, TLS: t.settings.TLS, Scheme: "http", TLSScheme: "https", Protocols: []string{"http/1.1"},
 	})

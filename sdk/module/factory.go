@@ -26,6 +26,7 @@ const (
 	KindAuth      Kind = "auth"
 	KindTiering   Kind = "tiering"
 	KindCluster   Kind = "cluster"
+	KindHandler   Kind = "handler"
 )
 
 // Module is the lifecycle that every kind shares.
@@ -66,6 +67,12 @@ func NewAuth[C Config](name, summary string, defaults func() C, construct func(H
 // arguments are those of [NewTransport].
 func NewTiering[C Config](name, summary string, defaults func() C, construct func(Host, C) (ObjectStore, error)) Factory {
 	return newFactory(KindTiering, name, summary, defaults, construct)
+}
+
+// NewHandler describes a module that the HTTP transport mounts at a path. Its
+// arguments are those of [NewTransport].
+func NewHandler[C Config](name, summary string, defaults func() C, construct func(Host, C) (Handler, error)) Factory {
+	return newFactory(KindHandler, name, summary, defaults, construct)
 }
 
 // NewCluster describes a module that replicates the broker's logs. The rest of

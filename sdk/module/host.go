@@ -58,6 +58,9 @@ type Host interface {
 	NotReady(ctx context.Context) ([]string, error)
 	// WriteMetrics writes all the node's metrics in Prometheus's text format.
 	WriteMetrics(ctx context.Context, w io.Writer) error
+	// Mounts lists the broker's handlers, for a transport that speaks HTTP to serve.
+	// They have started before it, and do not change. A plugin process gets none.
+	Mounts() []Mount
 }
 
 // Peer is what a transport knows of a client beyond its net.Conn.

@@ -77,8 +77,8 @@ func shared(a, b reflect.Value) (where string, found bool) {
 
 func checkSoundDefaults(t testing.TB, s subject) {
 	err := validate(t, s.describe(t), s.factory.Defaults(), "the defaults")
-	if err != nil && s.factory.Kind() == module.KindTransport {
-		t.Errorf("a transport runs with its defaults unless one is named, but they are not valid: %v", err)
+	if kind := s.factory.Kind(); err != nil && (kind == module.KindTransport || kind == module.KindHandler) {
+		t.Errorf("a %s runs with its defaults unless one is named, but they are not valid: %v", kind, err)
 	}
 }
 

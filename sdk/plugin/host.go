@@ -43,6 +43,9 @@ func (h *host) Logger() hclog.Logger     { return h.logger }
 func (h *host) Metrics() module.Metrics  { return h.metrics }
 func (h *host) State() module.StateStore { return state{h.broker} }
 
+// Mounts has none, as a handler cannot be called across processes.
+func (*host) Mounts() []module.Mount { return nil }
+
 // note is for the calls that cannot fail in a compiled-in module.
 func (h *host) note(err error) {
 	if err != nil && h.life.Err() == nil {

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -81,6 +82,8 @@ func (f facade) Grant(ctx context.Context, stream, topic string, rights wire.Rig
 	grant.Topic = onTopic.TopicIncarnation
 	return grant, nil
 }
+
+func (f facade) Mounts() []module.Mount { return slices.Clone(f.instance.services.Mounts) }
 
 func (f facade) NotReady(context.Context) ([]string, error) {
 	return f.instance.services.NotReady(), nil

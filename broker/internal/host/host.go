@@ -36,6 +36,8 @@ type Services struct {
 	Closed atomic.Bool
 	// ListenAddress, unless nil, says where a cluster's roster has a transport listen.
 	ListenAddress func(config.Module) (string, error)
+	// Mounts are set before any instance starts.
+	Mounts []module.Mount
 }
 
 // Instance is one configured module.

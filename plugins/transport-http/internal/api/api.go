@@ -31,6 +31,7 @@ type API struct {
 	Settings
 	host               module.Host
 	routes             []route
+	mounts             []module.Mount
 	callers            *callers.Pool
 	requests, failures module.Counter
 
@@ -98,6 +99,9 @@ func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (c *call) serve() error {
 	if c.life.Err() != nil {
 		return fault.Busy("the broker is stopping")
+	}
+	if c.serveMount() {
+		return nil
 	}
 	if answered, err := c.crossOrigin(); answered || err != nil {
 		return err

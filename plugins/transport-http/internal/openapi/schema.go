@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"reflect"
 	"strconv"
+	"time"
 
 	"github.com/galgo-mq/galgo/plugins/transport-http/internal/shape"
 )
@@ -37,12 +38,17 @@ func (named schemas) of(t reflect.Type) *schema {
 	if custom, is := reflect.Zero(t).Interface().(selfDescribing); is {
 		return named.add(t, json.RawMessage(custom.Schema()))
 	}
+	if t == reflect.TypeFor[time.Time]() {
+		return &schema{Type: "string", Format: "date-time"}
+	}
 	switch t.Kind() {
 	case reflect.Bool:
 		return &schema{Type: "boolean"}
 	case reflect.String:
 		return &schema{Type: "string"}
-	case reflect.Float32:
+	case reflect.Int:
+		return &schema{Type: "integer", Format: "int64"}
+	case reflect.Float32, reflect.Float64:
 		return &schema{Type: "number"}
 	case reflect.Map:
 		return &schema{Type: "object", Values: named.of(t.Elem())}
