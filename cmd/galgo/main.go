@@ -8,6 +8,7 @@ import (
 	"github.com/galgo-mq/galgo/cmd/cli"
 	"github.com/galgo-mq/galgo/plugins/auth"
 	"github.com/galgo-mq/galgo/plugins/cluster"
+	"github.com/galgo-mq/galgo/plugins/console"
 	"github.com/galgo-mq/galgo/plugins/tiering"
 	"github.com/galgo-mq/galgo/plugins/tiering/s3"
 	httpapi "github.com/galgo-mq/galgo/plugins/transport-http"
@@ -30,5 +31,6 @@ func main() {
 		tiering.Dir(),     // tiering.dir
 		s3.Factory(),      // tiering.s3
 		cluster.Factory(), // cluster.raft
+		console.Factory(), // handler.console
 	))
 }

@@ -1,0 +1,59 @@
+import { bytesOf, spanOf } from "../data/catalog.js";
+import { addPoint } from "../data/history.js";
+import { get } from "../data/session.js";
+import { h } from "../lib/dom.js";
+import { bytes, count, none, rate } from "../lib/format.js";
+import { Chart } from "../ui/chart.js";
+import { Table } from "../ui/table.js";
+import { badge, bar, stack } from "../ui/widgets.js";
+
+/** @import { Point } from "../data/history.js" */
+/** @import { Cluster, Partition } from "../data/types.js" */
+
+/** @param {import("./topic.js").Subject} subject @returns {import("./topic.js").Tab} */
+export function partitionsTab({ signal }) {
+  /** @type {Cluster | undefined} */
+  let cluster;
+  let largest = 0;
+  /** @type {Point[]} */
+  let points = [];
+  /** @type {{ at: number, given: bigint } | undefined} */
+  let last;
+
+  /** @param {Partition} partition */
+  const replicas = ({ members, in_sync_members }) => h("span", { class: "badges" }, ...members.map((id) => {
+    const name = cluster?.nodes.find((node) => node.replica_id === id)?.name ?? String(id);
+    return in_sync_members.includes(id) ? badge(name) : badge(name + ", behind", "warn");
+  }));
+  /** @param {Partition} partition @param {bigint} offset */
+  const ifHeld = (partition, offset) => (BigInt(partition.messages_count) > 0n ? String(offset) : none);
+
+  const chart = new Chart({ title: "Messages", series: [["in", "In"]], format: rate, least: 4 });
+  /** @type {Table<Partition>} */
+  const table = new Table({
+    label: "Partitions", key: (p) => p.id,
+    columns: [
+      { title: "Partition", order: (p) => p.id, cell: (p) => String(p.id) },
+      { title: "Replicas", style: "extra", cell: replicas },
+      { title: "Oldest offset", style: "number extra", cell: (p) => ifHeld(p, spanOf(p).start) },
+      { title: "Newest offset", style: "number extra", cell: (p) => ifHeld(p, spanOf(p).end - 1n) },
+      { title: "Segments", style: "number extra", order: (p) => p.segments_count, cell: (p) => count(p.segments_count) },
+      { title: "Messages", style: "number", order: (p) => BigInt(p.messages_count), cell: (p) => count(p.messages_count) },
+      { title: "Size", style: "number", order: (p) => bytesOf(p.size), cell: (p) => h("span", {}, bytes(bytesOf(p.size)), bar(bytesOf(p.size), largest)) },
+    ],
+  });
+
+  return {
+    element: stack(chart.element, table.element),
+    async refresh({ partitions }) {
+      // Offsets given, unlike messages kept, fall only with a purge or the loss of a partition.
+      const now = { at: performance.now(), given: partitions.reduce((sum, p) => sum + spanOf(p).end, 0n) };
+      points = addPoint(points, { in: last && now.given >= last.given ? (1000 * Number(now.given - last.given)) / (now.at - last.at) : null });
+      last = now;
+      cluster ??= await get("cluster/metadata", signal);
+      largest = partitions.reduce((most, p) => Math.max(most, bytesOf(p.size)), 0);
+      chart.show(points);
+      table.show(partitions, "This topic has no partitions.");
+    },
+  };
+}
