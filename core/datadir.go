@@ -19,6 +19,8 @@ const (
 	formatFile    = "FORMAT"
 	formatPattern = "galgo data format %d\n"
 	lockFile      = "LOCK"
+	// unfinished stands in the format file until a restore is over.
+	unfinished = "galgo restore is not finished\n"
 )
 
 // prepareDataDir locks a data directory, making it if need be.
@@ -74,6 +76,9 @@ func checkFormat(disk vfs.FS, dir string) error {
 	text, err := vfs.ReadFile(disk, path, 1<<10)
 	if err != nil {
 		return err
+	}
+	if string(text) == unfinished {
+		return fmt.Errorf("data directory %s is from a `galgo restore` that has not finished: if that was interrupted, delete the directory and run it again", dir)
 	}
 	var found int
 	if _, err := fmt.Sscanf(string(text), formatPattern, &found); err != nil || found < 1 {

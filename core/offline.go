@@ -116,6 +116,10 @@ func (o *Offline) Verify(key Key) (*Audit, error) {
 		if audit, err = segment.Inspect(o.inspection(key)); err != nil || audit.Records > 0 || audit.Damaged() {
 			return audit, err
 		}
+		// A restored catalog is only a checkpoint.
+		if empty, err := segment.IsEmpty(o.disk, o.Dir(key)); err != nil || !empty {
+			return audit, err
+		}
 	}
 	logs, err := o.Logs()
 	if len(logs) > 1 {

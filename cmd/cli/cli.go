@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/galgo-mq/galgo/cmd/cli/internal/backupcmd"
 	"github.com/galgo-mq/galgo/cmd/cli/internal/datacmd"
 	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/sdk/module"
@@ -45,6 +46,8 @@ func rootCommand(factories []module.Factory) *cobra.Command {
 		topicCommand(factories),
 		produceCommand(factories),
 		consumeCommand(factories),
+		backupcmd.Backup(factories),
+		backupcmd.Restore(),
 		commandGroup("data", "Work on a stopped broker's data", append(datacmd.Commands(factories...), resetRootPasswordCommand(factories))...),
 		benchCommand(factories),
 		versionCommand(),

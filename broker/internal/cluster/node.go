@@ -33,6 +33,7 @@ const (
 	MethodRequest
 	MethodHeard
 	MethodSettle
+	MethodBackup
 )
 
 // Node is this broker as a member of its cluster. It is safe for concurrent use.

@@ -121,6 +121,7 @@ func (r *Request) askLeader(leader string, body wire.Body, key core.Key) error {
 func (d *Dispatcher) ServePeers() {
 	node := d.Store.Cluster
 	relay.Handle(&node.Server, cluster.MethodRequest, d.serveForwarded)
+	relay.Handle(&node.Server, cluster.MethodBackup, d.serveBackup)
 	node.FindTime = func(ctx context.Context, plan *core.Plan, notBefore uint64) (uint64, error) {
 		r := newClient(d, 0, Origin{}).NewRequest(ctx, nil)
 		if r.stream = d.Store.Catalog.View().Streams.ByID(plan.Key.Stream); r.stream != nil {

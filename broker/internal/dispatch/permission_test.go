@@ -82,6 +82,10 @@ var rightsTable = []rightsRow{
 	{wire.CommandSnapshot, wire.V012, &wire.Snapshot{Compression: 1}, runServers},
 	{wire.CommandMetadataChanges, wire.V012, nil, runServers},
 
+	// No one flag is enough for these.
+	{wire.CommandBackupCatalog, 0, nil, granting{}},
+	{wire.CommandBackupPartition, 0, &wire.BackupQuery{}, granting{}},
+
 	{wire.CommandGetUser, 0, &someoneElse, readUsers},
 	{wire.CommandGetUser, 0, &wire.UserRef{User: named("tested")}, anyLogin},
 	{wire.CommandSetPassword, 0, &wire.SetPassword{User: "nobody"}, manageUsers},

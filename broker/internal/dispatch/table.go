@@ -33,6 +33,9 @@ func init() {
 		wire.CommandSnapshot:        {needsFor: toSnapshot, handler: ask(snapshot)},
 		wire.CommandMetadataChanges: {needs: wire.ManageServers, handler: bare(unavailable), only: wire.V012},
 
+		wire.CommandBackupCatalog:   {needsFor: toBackUp, handler: bare(backupCatalog)},
+		wire.CommandBackupPartition: {needsFor: toBackUp, handler: ask(backupPartition)},
+
 		wire.CommandGetUser:           {needsFor: unlessSelf(wire.ReadUsers), handler: ask(getUser), onFailure: emptyIfMissing},
 		wire.CommandListUsers:         {needs: wire.ReadUsers, handler: bare(listUsers)},
 		wire.CommandCreateUser:        {needs: wire.ManageUsers, handler: change(createUser, showCreatedUser)},

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	checkpointName    = "checkpoint"
+	CheckpointName    = "checkpoint"
 	checkpointMagic   = "GALGOCKP"
 	checkpointVersion = 1
 	maxCheckpointSize = 1 << 30
@@ -136,7 +136,7 @@ func (c *Checkpoint) segmentEnd(i int) Mark {
 
 // readCheckpoint returns the zero Checkpoint if the log has none yet.
 func readCheckpoint(disk vfs.FS, dir string) (Checkpoint, error) {
-	path := filepath.Join(dir, checkpointName)
+	path := filepath.Join(dir, CheckpointName)
 	b, err := vfs.ReadFile(disk, path, maxCheckpointSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Checkpoint{}, nil
@@ -152,9 +152,9 @@ func readCheckpoint(disk vfs.FS, dir string) (Checkpoint, error) {
 }
 
 func checkpointDamage(dir string, cause error) *Damage {
-	return &Damage{File: filepath.Join(dir, checkpointName), Reason: cause.Error()}
+	return &Damage{File: filepath.Join(dir, CheckpointName), Reason: cause.Error()}
 }
 
 func writeCheckpoint(disk vfs.FS, dir string, c *Checkpoint) error {
-	return vfs.ReplaceFile(disk, filepath.Join(dir, checkpointName), c.Encode())
+	return vfs.ReplaceFile(disk, filepath.Join(dir, CheckpointName), c.Encode())
 }

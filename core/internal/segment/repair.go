@@ -51,7 +51,7 @@ func (a *Audit) Repair(keep func(path string) error) error {
 	if !a.checkpointLost {
 		return nil
 	}
-	path := filepath.Join(a.dir, checkpointName)
+	path := filepath.Join(a.dir, CheckpointName)
 	if a.restart.End.Index == 0 {
 		return a.discard(path, keep)
 	}
@@ -64,7 +64,7 @@ func (a *Audit) Repair(keep func(path string) error) error {
 // evict saves a checkpoint without the files that remote copies replace. The
 // next start removes those.
 func (a *Audit) evict(keep func(string) error) error {
-	for _, path := range []string{segmentPath(a.dir, a.replaced, logSuffix), filepath.Join(a.dir, checkpointName)} {
+	for _, path := range []string{segmentPath(a.dir, a.replaced, logSuffix), filepath.Join(a.dir, CheckpointName)} {
 		if err := keep(path); err != nil {
 			return err
 		}

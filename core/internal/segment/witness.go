@@ -41,7 +41,7 @@ func (w Witness) Check(disk vfs.FS, dir string) error {
 		return err
 	}
 	// This spares most logs a second reading.
-	if names, err := disk.List(dir); err == nil && slices.Contains(names, checkpointName) {
+	if names, err := disk.List(dir); err == nil && slices.Contains(names, CheckpointName) {
 		return nil
 	}
 	if empty, err := IsEmpty(disk, dir); err != nil || !empty {
