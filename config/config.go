@@ -24,8 +24,10 @@ type Config struct {
 	Node string `setting:"node" help:"Which node of the cluster's roster this broker is."`
 	// LogLevel is trace, debug, info (the default), warn or error.
 	LogLevel string `setting:"log_level" help:"One of trace, debug, info, warn and error."`
-	Kernel   Kernel `setting:"kernel" help:"Sizes the kernel. None of it affects stored data."`
-	Topics   Topics `setting:"topics" help:"The defaults of new topics, by option key."`
+	// LogFormat is text (the default) or json.
+	LogFormat string `setting:"log_format" help:"Either text, or json for one object on each line."`
+	Kernel    Kernel `setting:"kernel" help:"Sizes the kernel. None of it affects stored data."`
+	Topics    Topics `setting:"topics" help:"The defaults of new topics, by option key."`
 	// Modules are the instances to run, in the order of their blocks.
 	Modules []Module
 	// Resources are the stream, topic and user blocks.
@@ -33,7 +35,7 @@ type Config struct {
 	// Skipped is what [Sources.Offline] went without. A broker refuses a Config
 	// that has any.
 	Skipped []Skip
-	// Logger is for embedders. If nil, logs go to standard error at LogLevel.
+	// Logger is for embedders. If nil, logs go to standard error, at LogLevel and in LogFormat.
 	Logger hclog.Logger
 }
 
@@ -75,10 +77,11 @@ func (m Module) ID() string {
 // modules; [Config.Resolve] adds the implied ones.
 func Default() Config {
 	return Config{
-		DataDir:  "galgo-data",
-		LogLevel: "info",
-		Kernel:   Kernel{OpenSegments: 1024},
-		Topics:   defaultTopics,
+		DataDir:   "galgo-data",
+		LogLevel:  "info",
+		LogFormat: "text",
+		Kernel:    Kernel{OpenSegments: 1024},
+		Topics:    defaultTopics,
 	}
 }
 

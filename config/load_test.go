@@ -33,7 +33,7 @@ transport "tcp" {}
 var sampleEnviron = []string{"SECRET=cafe\u0301=1"}
 
 var sampleConfig = config.Config{
-	DataDir: "données", LogLevel: "info",
+	DataDir: "données", LogLevel: "info", LogFormat: "text",
 	Kernel: config.Kernel{Shards: 4, OpenSegments: 2048},
 	Topics: config.Topics{
 		Durability: "replicated", ConsumerOffsetDurability: "replicated", MinDurability: "replicated",

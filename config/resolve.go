@@ -14,6 +14,7 @@ import (
 
 var (
 	logLevels    = []string{"trace", "debug", "info", "warn", "error"}
+	logFormats   = []string{"text", "json"}
 	durabilities = []string{persisted, replicated}
 
 	errNoAuth = fmt.Errorf("nobody could log in: name an auth module, or include auth.%s among the factories", impliedAuth)
@@ -37,6 +38,7 @@ func (c Config) Resolve(factories ...module.Factory) (Config, error) {
 	defaults := Default()
 	c.DataDir = cmp.Or(c.DataDir, defaults.DataDir)
 	c.LogLevel = cmp.Or(c.LogLevel, defaults.LogLevel)
+	c.LogFormat = cmp.Or(c.LogFormat, defaults.LogFormat)
 	c.Kernel.OpenSegments = cmp.Or(c.Kernel.OpenSegments, defaults.Kernel.OpenSegments)
 	c.Topics.fillDefaults()
 	c.Modules = slices.Concat(c.Modules, modules.implied(c.Modules))
@@ -140,6 +142,7 @@ func (c Config) check() []*module.SettingError {
 		wrong("node", fmt.Errorf("%s, not %.40q", labelRule, c.Node))
 	}
 	oneOf("log_level", c.LogLevel, logLevels)
+	oneOf("log_format", c.LogFormat, logFormats)
 	if c.Kernel.Shards < 0 || c.Kernel.Shards > maxShards {
 		wrong("kernel.shards", fmt.Errorf("%w, not %d", errShards, c.Kernel.Shards))
 	}

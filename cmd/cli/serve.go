@@ -38,6 +38,9 @@ Flags beat GALGO_* variables, which beat the file, which beats the defaults.`,
 		if err != nil {
 			return err
 		}
+		if settings.LogFormat == "json" {
+			logAsJSON(cmd)
+		}
 		return serve(cmd, settings, factories, reloadable(flags, factories), hangups)
 	}
 	return cmd

@@ -61,7 +61,7 @@ Kill a node to see a failover: it is started again ` + trialRestartPause.String(
 		if err != nil {
 			return fmt.Errorf("%s: %w", flags.file, err)
 		}
-		return runTrial(cmd, names, "serve", "--config", flags.file, "--data-dir", settings.DataDir)
+		return runTrial(cmd, names, "serve", "--config", flags.file, "--data-dir", settings.DataDir, "--set", "log_format=text")
 	}
 	return cmd
 }
