@@ -83,7 +83,7 @@ func New(settings config.Config, factories ...module.Factory) (*Broker, error) {
 	}
 	logger := settings.Logger
 	if logger == nil {
-		logger = hclog.New(&hclog.LoggerOptions{Name: "galgo", Level: hclog.LevelFromString(settings.LogLevel)})
+		logger = hclog.New(&hclog.LoggerOptions{Name: "galgo", Level: hclog.LevelFromString(settings.LogLevel), JSONFormat: settings.LogFormat == "json"})
 	}
 	b, registry := &Broker{config: settings}, metrics.New()
 	dispatcher := &dispatch.Dispatcher{
@@ -135,7 +135,7 @@ func (b *Broker) start(ctx context.Context) error {
 	}
 	opened, err := store.Open(store.Config{
 		Cluster: b.cluster, Dir: b.services.DataDir, Shards: shards, Descriptors: segments, OpenSegments: b.config.Kernel.OpenSegments,
-		Logger: b.services.Logger.Named("kernel"), MaxSegmentSize: dispatcher.Tiers.MaxSegmentSize(),
+		Logger: b.services.Logger.Named("kernel"), MaxSegmentSize: dispatcher.Tiers.MaxSegmentSize(), OnSync: b.services.Metrics.Synced,
 	})
 	if err != nil {
 		return err
@@ -145,8 +145,8 @@ func (b *Broker) start(ctx context.Context) error {
 		return nil
 	})
 	dispatcher.Store, dispatcher.MaxClients, dispatcher.Groups = opened, connections, groups.New(opened.Catalog, dispatcher.Policy, b.services.Metrics)
-	b.services.Metrics.AddKernel(opened.Kernel)
 	b.running.Store(&running{opened, time.Now(), shards})
+	b.addMetrics(opened)
 
 	if replicator != nil {
 		if err := b.enterCluster(ctx, replicator); err != nil {

@@ -14,9 +14,16 @@ import (
 
 // Status describes the broker, and says where its transports listen.
 func (b *Broker) Status() wire.NodeStatus {
+	status := b.describe()
+	status.Metrics = b.services.Metrics.Values()
+	return status
+}
+
+// describe is Status without the metrics, some of which are read from it.
+func (b *Broker) describe() wire.NodeStatus {
 	status := wire.NodeStatus{
 		Version: release.Version(), DataDir: b.services.DataDir, Problems: []string{},
-		Connections: b.services.Dispatcher.ClientCount(), Metrics: b.services.Metrics.Values(),
+		Connections: b.services.Dispatcher.ClientCount(),
 	}
 	for _, instance := range b.instances() {
 		status.Modules = append(status.Modules, instance.Status())

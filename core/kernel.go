@@ -11,6 +11,7 @@ package core
 import (
 	"io"
 	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -43,6 +44,8 @@ type Config struct {
 	// MaxSegmentSize, unless 0, seals any log's segments that early.
 	MaxSegmentSize int64
 	Logger         hclog.Logger
+	// OnSync, unless nil, is told how long each sync of a log took.
+	OnSync func(time.Duration)
 
 	Catalog Catalog
 	// Forget is told of tombstones whose data is gone, about once a second until
@@ -88,6 +91,7 @@ func Open(config Config) (*Kernel, error) {
 		Space:      shard.Space{FS: config.FS, Dir: config.Dir},
 
 		MaxSegmentSize: config.MaxSegmentSize,
+		OnSync:         config.OnSync,
 	}
 	k := &Kernel{env: env, lock: lock, router: router.New(config.Shards)}
 	for range config.Shards + 1 {

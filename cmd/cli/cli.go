@@ -42,6 +42,7 @@ func rootCommand(factories []module.Factory) *cobra.Command {
 		statusCommand(factories),
 		clusterCommand(factories),
 		reloadCommand(factories),
+		profileCommand(factories),
 		applyCommand(factories),
 		topicCommand(factories),
 		produceCommand(factories),

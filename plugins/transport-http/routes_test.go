@@ -152,6 +152,7 @@ func walkSystem(u user) {
 		u.t.Errorf("the options are %s", specs)
 	}
 	u.do("GET /metadata/changes?from=earliest", "").fails(400, 5)
+	u.do("GET /debug/pprof/goroutine", "").is(200)
 	if metrics := u.do("GET /metrics", "").is(200).body; !bytes.Contains(metrics, []byte("\ngalgo_transport_http_requests_total{")) {
 		u.t.Errorf("the metrics are %s", metrics)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -74,6 +75,12 @@ func (c *Client) Snapshot(ctx context.Context, parts ...wire.SnapshotPart) ([]by
 		cmd.check(errors.New("name all parts or some, not both"))
 	}
 	return c.runRaw(ctx, cmd)
+}
+
+// Profile returns a profile of the node's process, for `go tool pprof`. It takes
+// as long as the request's Seconds, and ending ctx ends the sampling.
+func (c *Client) Profile(ctx context.Context, request wire.Profile) ([]byte, error) {
+	return c.runRaw(ctx, command{action: "take a profile", code: wire.CommandProfile, body: &request, wait: time.Duration(request.Seconds) * time.Second})
 }
 
 // notFound words wire.StatusNotFound for one kind of thing.

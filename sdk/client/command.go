@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -19,8 +20,9 @@ type command struct {
 	invalid error
 	// ifEmpty is what an empty reply stands for.
 	ifEmpty error
-	// noReceipt is as in a request.
+	// noReceipt and wait are as in a request.
 	noReceipt bool
+	wait      time.Duration
 }
 
 // check keeps the first thing that is wrong with the arguments.
@@ -77,7 +79,9 @@ func (c *Client) run(ctx context.Context, cmd command) error {
 	return nil
 }
 
-func (cmd *command) request() *request { return &request{command: cmd.code, noReceipt: cmd.noReceipt} }
+func (cmd *command) request() *request {
+	return &request{command: cmd.code, noReceipt: cmd.noReceipt, wait: cmd.wait}
+}
 
 // runRaw returns the reply's payload.
 func (c *Client) runRaw(ctx context.Context, cmd command) ([]byte, error) {

@@ -57,6 +57,8 @@ func (r *request) adopt(body wire.Body) (err error) {
 		r.noReceipt, r.wait = given.AutoCommit, time.Duration(given.WaitMicros)*time.Microsecond
 	case *wire.Fetch:
 		r.noReceipt, r.wait = given.AutoCommit, time.Duration(given.WaitMicros)*time.Microsecond
+	case *wire.Profile:
+		r.wait = time.Duration(given.Seconds) * time.Second
 	case *wire.ResetGroup:
 		r.noReceipt = true
 	}

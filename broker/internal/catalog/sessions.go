@@ -11,9 +11,10 @@ import (
 )
 
 const (
-	maxSessions = 65536
+	// MaxSessions is how many a broker or a cluster may have.
+	MaxSessions = 65536
 	// Tickets last long, and must leave room for other logins.
-	maxTickets       = maxSessions / 2
+	maxTickets       = MaxSessions / 2
 	maxTicketsOfUser = 1024
 )
 
@@ -203,7 +204,7 @@ func (l *Login) apply(t *transaction) wire.Status {
 		t.outcome.ID = first.Number
 		return wire.StatusOK
 	}
-	if l.IsTicket && !t.makeRoomForTicket(l) || len(t.sessions) == maxSessions {
+	if l.IsTicket && !t.makeRoomForTicket(l) || len(t.sessions) == MaxSessions {
 		return wire.StatusNotAccepted
 	}
 	t.outcome.ID = t.outcome.Op

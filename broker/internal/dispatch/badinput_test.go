@@ -28,6 +28,7 @@ func TestAMalformedFrameGetsAnErrorAndHarmsNobodyElse(t *testing.T) {
 		other.send(0, "kept")
 	}
 	equal(t, "messages", other.all(0), words("kept kept kept kept"))
+	equal(t, "limits hit", limitsHit(b, "frame"), 4)
 }
 
 func TestALargeFrameNeedsALogin(t *testing.T) {
@@ -94,6 +95,7 @@ func TestStalledClientsAreClosed(t *testing.T) {
 		equal(t, "connections after the time to log in", b.Status().Connections, 3)
 		pass(20*time.Second, working, pinging)
 		equal(t, "connections after the time to finish a frame", b.Status().Connections, 2)
+		equal(t, "limits hit", []float64{limitsHit(b, "login_time"), limitsHit(b, "stalled_frame")}, []float64{2, 1})
 		equal(t, "messages", working.all(0), nil)
 	})
 }

@@ -39,5 +39,6 @@ func TestClientsThatTrickleCannotHoldTheWholeBudget(t *testing.T) {
 		}
 		pass(2*time.Second, u)
 		equal(t, "connections afterwards", b.Status().Connections, 1)
+		equal(t, "the wait was counted", limitsHit(b, "request_memory") > 0, true)
 	})
 }

@@ -69,7 +69,7 @@ var trustsCatalog = map[wire.Command]bool{
 	wire.CommandFetch: true, wire.CommandCancel: true, wire.CommandSyncGroup: true, wire.CommandAttach: true,
 	wire.CommandGetOffset: true, wire.CommandOffsetRoute: true, wire.CommandStoreOffset: true, wire.CommandDeleteOffset: true,
 	wire.CommandClusterMetadata: true, wire.CommandClusterStatus: true, wire.CommandStatus: true, wire.CommandSnapshot: true,
-	wire.CommandReload: true,
+	wire.CommandReload: true, wire.CommandMetrics: true, wire.CommandProfile: true,
 }
 
 func mayBeStale(err error) bool {

@@ -84,6 +84,7 @@ func (d *Dispatcher) Connect(origin Origin) (*Client, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.clients)+d.extraSockets >= d.MaxClients {
+		d.Metrics.Hit(metrics.Connections)
 		return nil, ErrTooManyClients
 	}
 	if d.clients == nil {

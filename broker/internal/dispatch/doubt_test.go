@@ -3,13 +3,14 @@ package dispatch
 import (
 	"testing"
 
+	"github.com/galgo-mq/galgo/broker/internal/metrics"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
 // One failed sync leaves every pipelined write in doubt, and no test can make a
 // real broker's disk fail.
 func TestAnOldStyleWriteInDoubtIsNeverCalledUnapplied(t *testing.T) {
-	c := newClient(&Dispatcher{}, 1, Origin{})
+	c := newClient(&Dispatcher{Metrics: metrics.New()}, 1, Origin{})
 	for i, step := range []struct {
 		request uint64
 		failure error

@@ -92,6 +92,7 @@ func (r *Request) untilCancelled() (ctx context.Context, end func()) {
 func (r *Request) askLeader(leader string, body wire.Body, key core.Key) error {
 	ctx := context.Background()
 	commits, wait := readOf(body)
+	r.waited = wait > 0
 	_, reads := body.(*wire.Poll)
 	if reads {
 		r.takePlace(nil, r.client.loaded)

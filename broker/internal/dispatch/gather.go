@@ -108,6 +108,7 @@ func (r *Request) gather(command *command, fetch *wire.Fetch, shares [][]wire.Fe
 
 // probe returns once any leader has something to say, or the wait is over.
 func (r *Request) probe(ctx context.Context, command *command, fetch *wire.Fetch, shares [][]wire.FetchTarget, wait time.Duration) {
+	r.waited = true
 	ctx, woken := context.WithTimeout(ctx, wait)
 	defer woken()
 	var probes sync.WaitGroup

@@ -14,7 +14,10 @@ import (
 func (r *Request) Handle() []core.Part {
 	r.dialect, r.reply = r.client.dialect(), r.Header.Reply()
 	r.begin()
-	return r.conclude(r.serve())
+	began := r.client.Metrics.Now()
+	reply := r.conclude(r.serve())
+	r.client.Metrics.Answered(r.operation(), began)
+	return reply
 }
 
 // Refuse answers a frame whose body will not be read. A sound request that is
@@ -53,6 +56,7 @@ func (r *Request) conclude(err error) []core.Part {
 	}
 	err = r.neverTakeBack(err)
 	if reason, is := errors.AsType[eviction](err); is {
+		r.client.Metrics.Failed(wire.EvictionReason(reason).Status())
 		frame := wire.Eviction{Client: r.Header.Client, Reason: wire.EvictionReason(reason)}
 		if frame.Reason == wire.EvictBadVersion {
 			frame.Oldest, frame.Newest = wire.V011, wire.V012
@@ -61,6 +65,7 @@ func (r *Request) conclude(err error) []core.Part {
 		return append(r.parts[:0], core.Part{Bytes: r.out})
 	}
 	status := r.statusOf(err).In(r.dialect)
+	r.client.Metrics.Failed(status)
 	if r.reply.Committed {
 		r.out = wire.AppendResult(r.out, r.Header.Operation, status)
 	} else {

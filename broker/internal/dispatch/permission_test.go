@@ -77,6 +77,8 @@ var rightsTable = []rightsRow{
 	{wire.CommandChangeCluster, 0, &wire.ClusterChange{Remove: "a"}, runServers},
 	{wire.CommandClusterStatus, 0, nil, readServers},
 	{wire.CommandClusterStatusAs, 0, nil, anyone}, // its body has a credential, which needs the same
+	{wire.CommandMetrics, 0, nil, anyLogin},
+	{wire.CommandProfile, wire.V012, &wire.Profile{}, runServers},
 	{wire.CommandReload, 0, nil, runServers},
 	{wire.CommandSnapshot, wire.V011, &wire.Snapshot{Compression: 1}, readServers},
 	{wire.CommandSnapshot, wire.V012, &wire.Snapshot{Compression: 1}, runServers},

@@ -158,6 +158,7 @@ func TestWaitingReadsAreBounded(t *testing.T) {
 			u.Post(u.Frame(wire.CommandLongPoll, poll))
 		}
 		u.Expect(wire.StatusTooManyLongPolls, wire.CommandLongPoll, poll)
+		equal(t, "limits hit", limitsHit(b, "long_polls"), 1)
 		root(t, b, wire.V011).send(0, "a")
 		for range 128 {
 			equal(t, "polled", u.polled(u.Next()), words("a"))

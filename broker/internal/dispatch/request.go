@@ -40,7 +40,9 @@ type handling struct {
 	// forwarded says that its outcome is that of its partition's leader, and
 	// mayCancel that it was made cancellable before its handler ran.
 	forwarded, mayCancel bool
-	session              *catalog.Session
+	// waited says that a read waited for messages, or may have on another node.
+	waited  bool
+	session *catalog.Session
 	// needs is the right that was checked, and view is where stream and topic,
 	// if the request names them, were found.
 	needs  wire.Rights

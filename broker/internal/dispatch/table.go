@@ -29,6 +29,8 @@ func init() {
 		wire.CommandListClients:     {needs: wire.ReadServers, handler: bare(listClients)},
 		wire.CommandStats:           {needs: wire.ReadServers, handler: bare(stats)},
 		wire.CommandStatus:          {needs: wire.ReadServers, handler: bare(status)},
+		wire.CommandMetrics:         {needs: anyLogin, handler: bare(scrape)},
+		wire.CommandProfile:         {needs: wire.ManageServers, handler: ask(profile), only: wire.V012},
 		wire.CommandReload:          {needs: wire.ManageServers, handler: bare(reload)},
 		wire.CommandSnapshot:        {needsFor: toSnapshot, handler: ask(snapshot)},
 		wire.CommandMetadataChanges: {needs: wire.ManageServers, handler: bare(unavailable), only: wire.V012},

@@ -57,6 +57,7 @@ func cancel(r *Request) error {
 // reason to plan again. It says whether there is time for a further wait.
 func (r *Request) wait(group *catalog.Group, deadline time.Time) (timeLeft bool, err error) {
 	r.yield()
+	r.waited = true
 	woken := make(chan struct{}, len(r.sources))
 	watches := make([]core.Watch, len(r.sources))
 	for i := range watches {

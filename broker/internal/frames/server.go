@@ -10,10 +10,12 @@
 package frames
 
 import (
+	"errors"
 	"sync"
 	"sync/atomic"
 
 	"github.com/galgo-mq/galgo/broker/internal/dispatch"
+	"github.com/galgo-mq/galgo/broker/internal/metrics"
 )
 
 // The bounds on clients. Times are in sweeps, which are a second apart.
@@ -63,6 +65,9 @@ func (s *Server) Connect(origin dispatch.Origin) (*Link, error) {
 func (s *Server) Sweep() {
 	s.now.Add(1)
 	short := s.budget.isShort()
+	if short {
+		s.dispatcher.Metrics.Hit(metrics.RequestMemory)
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for l := range s.links {
@@ -75,4 +80,17 @@ func (s *Server) Sweep() {
 func (s *Server) overdue(since *atomic.Int64, limit int64) bool {
 	began := since.Load()
 	return began != 0 && s.now.Load()-began > limit
+}
+
+var limitOfCause = map[error]metrics.Limit{
+	errBadFrame: metrics.Frame, errNoLogin: metrics.LoginTime, errStalledSending: metrics.StalledFrame, errNotReading: metrics.UnreadReply,
+}
+
+// countLimit counts the bound that ended a stream, if one did.
+func (s *Server) countLimit(cause error) {
+	for known, limit := range limitOfCause {
+		if errors.Is(cause, known) {
+			s.dispatcher.Metrics.Hit(limit)
+		}
+	}
 }

@@ -72,6 +72,7 @@ func (s *stream) serve(ctx context.Context) error {
 	s.mu.Lock()
 	cause := s.cause
 	s.mu.Unlock()
+	s.link.server.countLimit(cause)
 	if errors.Is(cause, errBadFrame) {
 		s.linger()
 	}

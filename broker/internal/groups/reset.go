@@ -25,10 +25,13 @@ func Lag(caller *store.Caller, topic *catalog.Topic, group *catalog.Group) (wire
 	return lag, nil
 }
 
+// Behind counts the kept messages, from start to end, that a reader at next has yet to read.
+func Behind(start, end, next uint64) uint64 { return end - min(max(next, start), end) }
+
 func lagAt(group *catalog.Group, partition uint32, place cluster.Place, next uint64) wire.PartitionLag {
 	lag := wire.PartitionLag{
 		Partition: partition, Start: place.Start, End: place.End, Next: next,
-		Lag: place.End - min(max(next, place.Start), place.End),
+		Lag: Behind(place.Start, place.End, next),
 	}
 	if member, owned := group.Member(group.Owner(lag.Partition).Session); owned {
 		lag.Member = &member.ID

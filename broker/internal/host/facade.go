@@ -90,5 +90,5 @@ func (f facade) NotReady(context.Context) ([]string, error) {
 }
 
 func (f facade) WriteMetrics(_ context.Context, w io.Writer) error {
-	return f.instance.services.Metrics.Write(w)
+	return f.instance.services.Metrics.Write(w, true)
 }

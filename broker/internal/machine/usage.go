@@ -21,14 +21,20 @@ func Measure(stats *wire.Stats, dir string) {
 	if unix.Uname(&system) == nil {
 		stats.OSVersion, stats.KernelVersion = unix.ByteSliceToString(system.Version[:]), unix.ByteSliceToString(system.Release[:])
 	}
-	var disk unix.Statfs_t
-	if unix.Statfs(dir, &disk) == nil {
-		stats.FreeDisk, stats.TotalDisk = disk.Bavail*uint64(disk.Bsize), disk.Blocks*uint64(disk.Bsize)
-	}
+	stats.FreeDisk, stats.TotalDisk = Disk(dir)
 	if proc, err := procfs.NewDefaultFS(); err == nil {
 		measureMachine(stats, proc)
 		measureProcess(stats, proc)
 	}
+}
+
+// Disk returns the bytes left on the disk that holds dir, and its size, or zeros.
+func Disk(dir string) (free, total uint64) {
+	var disk unix.Statfs_t
+	if unix.Statfs(dir, &disk) != nil {
+		return 0, 0
+	}
+	return disk.Bavail * uint64(disk.Bsize), disk.Blocks * uint64(disk.Bsize)
 }
 
 func measureMachine(stats *wire.Stats, proc procfs.FS) {

@@ -1,6 +1,8 @@
 package metrics
 
 import (
+	"time"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/galgo-mq/galgo/core"
@@ -8,13 +10,8 @@ import (
 
 // AddKernel adds the kernel's counters.
 func (r *Registry) AddKernel(kernel *core.Kernel) {
-	r.registry.MustRegister(prometheus.CollectorFunc(func(out chan<- prometheus.Metric) {
-		desc := func(name, help string, labels ...string) *prometheus.Desc {
-			return prometheus.NewDesc("galgo_kernel_"+name, help, labels, nil)
-		}
-		count := func(name, help string, n uint64) {
-			out <- prometheus.MustNewConstMetric(desc(name, help), prometheus.CounterValue, float64(n))
-		}
+	r.Add(collect(func(out sink) {
+		count := func(name, help string, n uint64) { out.counter("galgo_kernel_"+name, help, n) }
 		c := kernel.Counters()
 		count("fallbacks_total", "Requests that found no row in the router's table.", c.Fallbacks)
 		count("parked_total", "Requests that waited for their partition to be built.", c.Parked)
@@ -27,10 +24,20 @@ func (r *Registry) AddKernel(kernel *core.Kernel) {
 		count("syncs_total", "Syncs of logs.", c.Syncs)
 		count("checkpoints_total", "Checkpoints saved.", c.Checkpoints)
 		count("reconciler_plans_total", "Passes of the reconciler that had something to look at.", c.Plans)
-		refused := desc("refused_total", "Requests turned away with a retriable status.", "reason")
+		refused := out.family(prometheus.CounterValue, "galgo_kernel_refused_total", "Requests turned away with a retriable status.", "reason")
 		for reason, n := range c.Refused {
-			out <- prometheus.MustNewConstMetric(refused, prometheus.CounterValue, float64(n), reason)
+			refused(float64(n), reason)
 		}
-		out <- prometheus.MustNewConstMetric(desc("open_handles", "Segment files that are open now."), prometheus.GaugeValue, float64(c.OpenHandles))
+		out.gauge("galgo_kernel_open_handles", "Segment files that are open now.", float64(c.OpenHandles))
 	}))
 }
+
+func (r *Registry) addSyncs() {
+	r.syncs = prometheus.NewHistogram(prometheus.HistogramOpts{
+		Name: "galgo_kernel_sync_duration_seconds", Help: "Time that the disk took for a sync of a log.", Buckets: latencyBuckets,
+	})
+	r.Add(r.syncs)
+}
+
+// Synced counts a sync of a log.
+func (r *Registry) Synced(took time.Duration) { r.syncs.Observe(took.Seconds()) }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -31,6 +32,8 @@ type Config struct {
 	// MaxSegmentSize, unless 0, seals any log's segments that early.
 	MaxSegmentSize int64
 	Logger         hclog.Logger
+	// OnSync, unless nil, is told how long each sync of a log took.
+	OnSync func(time.Duration)
 }
 
 // Store is everything that a broker keeps.
@@ -58,7 +61,7 @@ func Open(config Config) (*Store, error) {
 	kernel := core.Config{
 		FS: vfs.OS{}, Clock: clock.System{}, Executor: &executor.Pool{}, Cache: cache,
 		Dir: config.Dir, Shards: config.Shards, Descriptors: config.Descriptors, Logger: config.Logger,
-		Catalog: s.Catalog, Forget: s.forget, MaxSegmentSize: config.MaxSegmentSize,
+		Catalog: s.Catalog, Forget: s.forget, MaxSegmentSize: config.MaxSegmentSize, OnSync: config.OnSync,
 	}
 	if node := config.Cluster; node != nil {
 		s.Catalog, kernel.Catalog, kernel.Replicator, kernel.Abandoned = node.Catalog, node.Catalog, node.Replicator, node.Abandoned

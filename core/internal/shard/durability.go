@@ -47,7 +47,11 @@ func (p *Partition) startSync() {
 		lane = executor.SyncCatalog
 	}
 	p.env.Executor.Go(lane, func() {
+		began := p.env.Clock.Now()
 		err := sync.Run()
+		if p.env.OnSync != nil {
+			p.env.OnSync(p.env.Clock.Now().Sub(began))
+		}
 		if err == nil && first {
 			p.leaveWitness()
 		}

@@ -3,6 +3,7 @@ package shard
 import (
 	"iter"
 	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -60,6 +61,8 @@ type Env struct {
 	Space      Space
 	// MaxSegmentSize, unless 0, seals any log's segments that early.
 	MaxSegmentSize int64
+	// OnSync, unless nil, is told how long each sync of a log took.
+	OnSync func(time.Duration)
 	// CatalogChanged is called after a command is applied.
 	CatalogChanged func()
 	// Closed is called once an installed partition has let go of its files,

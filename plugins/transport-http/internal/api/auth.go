@@ -37,6 +37,9 @@ func (c *call) authenticate() (err error) {
 
 func (c *call) credentialShown() (module.Credential, error) {
 	scheme, bearer, _ := strings.Cut(c.r.Header.Get("Authorization"), " ")
+	if _, password, is := c.r.BasicAuth(); is && c.route.Path == profilePath {
+		scheme, bearer = "Bearer", password // `go tool pprof` can send no other header
+	}
 	if bearer = strings.TrimSpace(bearer); strings.EqualFold(scheme, "Bearer") && bearer != "" {
 		credential, err := callers.CredentialOf(bearer)
 		if err != nil {

@@ -86,6 +86,7 @@ func allRoutes() []route {
 		on("GET /options/{scope}", "Describe the options of a topic, a stream or a user", bare(describeOptions)),
 		on("POST /snapshot", "Get a diagnostic archive", withBody(snapshot), gives(zipType)),
 		on("GET /metadata/changes", "Not offered: always refused with error 5", bare(metadataChanges)),
+		on("GET "+profilePath, "Take a profile of the process, for `go tool pprof`", withQuery(getProfile), gives(bytesType)),
 		metrics(),
 	}, probes()...)
 }

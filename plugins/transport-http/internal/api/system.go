@@ -14,7 +14,10 @@ import (
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
-const zipType = "application/zip"
+const (
+	zipType     = "application/zip"
+	metricsType = "text/plain; version=0.0.4; charset=utf-8"
+)
 
 func ping(*call) (file, error)    { return file{textType, []byte("pong")}, nil }
 func healthy(*call) (file, error) { return file{textType, []byte("ok\n")}, nil }
@@ -34,13 +37,12 @@ func ready(c *call) (file, error) {
 
 func getMetrics(c *call) (file, error) {
 	if !c.route.Public {
-		if err := c.checkSession(); err != nil {
-			return file{}, err
-		}
+		text, err := c.do(wire.CommandMetrics, wire.Fence{}, nil)
+		return file{metricsType, text}, err
 	}
 	var text bytes.Buffer
 	err := c.host.WriteMetrics(c.r.Context(), &text)
-	return file{"text/plain; version=0.0.4; charset=utf-8", text.Bytes()}, err
+	return file{metricsType, text.Bytes()}, err
 }
 
 func describeAPI(c *call) (file, error) {
