@@ -103,6 +103,7 @@ func (d *Dispatcher) CountSocket() (release func(), err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if len(d.clients)+d.extraSockets >= d.MaxClients {
+		d.Metrics.Hit(metrics.Connections)
 		return nil, ErrTooManyClients
 	}
 	d.extraSockets++
