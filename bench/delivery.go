@@ -37,7 +37,7 @@ func (r *run) deliver(ctx context.Context, s *server) ([]measurement, error) {
 		return nil, err
 	}
 
-	m, err := s.measure(deliveryLoad, func() (load.Pass, error) {
+	m, err := s.measure(ctx, deliveryLoad, func() (load.Pass, error) {
 		tally, start := load.NewTally(), time.Now()
 		for more := true; more; more = time.Since(start) < r.duration {
 			latency, err := d.once(ctx)

@@ -31,11 +31,11 @@ func (r *run) produceAndConsume(name string, shape load.Shape) turn {
 		if err != nil {
 			return nil, err
 		}
-		written, err := s.measure(name+" write", func() (load.Pass, error) { return r.produce(ctx, producer, shape.Size) })
+		written, err := s.measure(ctx, name+" write", func() (load.Pass, error) { return r.produce(ctx, producer, shape.Size) })
 		if err := errors.Join(err, producer.Close(ctx)); err != nil {
 			return nil, err
 		}
-		read, err := s.measure(name+" read", func() (load.Pass, error) { return consume(ctx, c, shape) })
+		read, err := s.measure(ctx, name+" read", func() (load.Pass, error) { return consume(ctx, c, shape) })
 		if err != nil {
 			return nil, err
 		}

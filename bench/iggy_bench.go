@@ -106,7 +106,7 @@ func (r *run) runTool(ctx context.Context, s *server, name string, shape load.Sh
 	}, kind...)
 	args = append(args, clients, "--streams", clients, "tcp", "--server-address", s.address, "--nodelay", "output", "--output-dir", dir)
 
-	m, err := s.measure(name, func() (load.Pass, error) {
+	m, err := s.measure(ctx, name, func() (load.Pass, error) {
 		var output tail
 		tool, err := rig.Start(ctx, rig.Command{Program: r.iggyBench, Args: args, Env: []string{"RUST_LOG=warn"}, Dir: dir, Log: &output})
 		if err != nil {

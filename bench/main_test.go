@@ -98,6 +98,19 @@ func TestEachSection(t *testing.T) {
 	}
 }
 
+func TestAProfileIsSavedForEachPass(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	if status, _, log := bench(t, "--sections=delivery", "--profile", dir); status != 0 {
+		t.Fatal(log)
+	}
+	files, _ := os.ReadDir(dir)
+	profile, err := os.ReadFile(filepath.Join(dir, "delivery-galgo-one-100-B-message.pprof"))
+	if gzipMagic := []byte{0x1f, 0x8b}; len(files) != 1 || !bytes.HasPrefix(profile, gzipMagic) {
+		t.Errorf("got %v, %v", files, err)
+	}
+}
+
 func TestWritesThatTheToolOnlyClaimsAreCaught(t *testing.T) {
 	t.Parallel()
 	tool := filepath.Join(t.TempDir(), "tool")

@@ -25,7 +25,7 @@ type plan struct {
 	noPin                    bool
 	// These are paths, and empty if not given.
 	galgo, baseline, iggyServer, iggyBench string
-	dir, out, saved                        string
+	dir, out, profiles, saved              string
 }
 
 func parsePlan(args []string, log io.Writer) (*plan, error) {
@@ -52,6 +52,7 @@ func parsePlan(args []string, log io.Writer) (*plan, error) {
 	flags.StringVar(&p.iggyBench, "iggy-bench", "", "Iggy's load `PROGRAM`, without which the section iggy is left out")
 	flags.StringVar(&p.dir, "dir", "", "keep the servers' temporary data under `DIR` (default $TMPDIR)")
 	flags.StringVar(&p.out, "out", "", "save results.json, results.md and the charts in `DIR`")
+	flags.StringVar(&p.profiles, "profile", "", "add a round that does not count, and save a CPU profile of Galgo in `DIR` for each of its passes")
 	flags.StringVar(&p.saved, "report", "", "measure nothing, and report on this results.json `FILE`")
 	err := flags.Parse(args)
 	if errors.Is(err, flag.ErrHelp) {

@@ -24,6 +24,7 @@ func sampleResults() *results {
 	add("single read", galgoName, 800, 8000, 8000, 8000)
 	add("single read", iggyName, 100, 1000, 2000, 500)
 	add("single read", floorName, 100, 9600, 9600, 9600)
+	r.add(memorySection, galgoName, []measurement{{idlePartition, sample{KBEach: -3}}, {idleConnection, sample{KBEach: 20}}})
 	return &r
 }
 
@@ -41,6 +42,8 @@ func TestTablesGiveMediansRatiosAndVerdicts(t *testing.T) {
 		"| synced-bulk write | msg/s, galgo / iggy | 2.00 (1.00 to 9.00) | at least 0.95 | yes |",
 		"| synced-bulk write | msg/s, galgo / floor | 0.83 (0.42 to 3.75) | at least 0.85 | **no** |",
 		"| single read | msg/s, galgo / floor | 0.83 | at least 0.8 | yes |",
+		"| idle partition | KB each | -3 | at most 16 | not measured |",
+		"| idle connection | KB each | 20 | at most 32 | yes |",
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in\n%s", want, &out)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -36,8 +37,8 @@ func (p *plan) carryOut(ctx context.Context, out, log io.Writer) (err error) {
 		}
 		return saved.publish(out, p.out)
 	}
-	if p.out != "" {
-		if err := os.MkdirAll(p.out, 0o755); err != nil {
+	for _, dir := range []string{p.out, p.profiles} {
+		if err := os.MkdirAll(cmp.Or(dir, "."), 0o755); err != nil {
 			return err
 		}
 	}
@@ -55,13 +56,16 @@ func (p *plan) carryOut(ctx context.Context, out, log io.Writer) (err error) {
 		if !isChosen(p.sections, s.name) {
 			continue
 		}
-		for _, t := range s.trials(r) {
+		trials := s.trials(r)
+		for _, t := range trials {
 			if err := r.hold(ctx, s.name, t); err != nil && ctx.Err() == nil {
 				fmt.Fprintln(log, "failed:", err)
 				r.results.Failures = append(r.results.Failures, err.Error())
 			}
 		}
-		fmt.Fprintf(log, "%s ended at %v\n", s.name, time.Since(start).Round(time.Second))
+		if trials != nil {
+			fmt.Fprintf(log, "%s ended at %v\n", s.name, time.Since(start).Round(time.Second))
+		}
 	}
 	switch {
 	case ctx.Err() != nil:

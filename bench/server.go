@@ -28,8 +28,9 @@ type server struct {
 	topics                 topics
 	// options are those that give a topic a durability.
 	options func(durability string) map[string]string
-	// warming is set during the round that is not measured.
-	warming bool
+	// program is empty for this one, and profiler is set only for a profiled round.
+	program  string
+	profiler *profiler
 }
 
 // topics is how our load generator uses a server.
@@ -47,7 +48,7 @@ func (r *run) launch(ctx context.Context, dir, password string, c rig.Command) (
 		return nil, err
 	}
 	_, address, _ := strings.Cut(process.URLs[0], "://")
-	s := &server{process: process, dir: dir, address: address, password: password}
+	s := &server{process: process, dir: dir, address: address, password: password, program: c.Program}
 	s.topics = frameTopics{s}
 	s.options = func(durability string) map[string]string { return map[string]string{"durability": durability} }
 	return s, nil

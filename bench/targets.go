@@ -76,7 +76,9 @@ func (t *targetTable) add(of series, load, figure string, got spread, format fun
 		relation, met = "at most", got.value <= want.limit
 	}
 	verdict := "**no**"
-	if met && got != (spread{}) {
+	if got.value <= 0 { // as when a broker gave back more memory than it took
+		verdict = "not measured"
+	} else if met {
 		verdict = "yes"
 	}
 	t.rows = append(t.rows, []string{of.Section, load, figure, got.text(format), fmt.Sprintf("%s %v", relation, want.limit), verdict})

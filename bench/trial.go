@@ -66,7 +66,6 @@ func (r *run) hold(ctx context.Context, section string, t trial) error {
 				servers[i], err = r.startServer(ctx, c.start)
 			}
 			if err == nil {
-				servers[i].warming = round == 0
 				taken[i], err = r.takeTurn(ctx, c.turn, servers[i])
 			}
 			if err != nil {
@@ -83,7 +82,7 @@ func (r *run) hold(ctx context.Context, section string, t trial) error {
 			}
 		}
 	}
-	return nil
+	return r.profileEach(ctx, section, t.contenders, servers)
 }
 
 func (r *run) startServer(ctx context.Context, start starter) (*server, error) {
@@ -125,10 +124,13 @@ func (r *run) showProgress(section string, round int, contender string, taken []
 }
 
 // measure runs a pass on a quiet disk, and adds what it cost both sides.
-func (s *server) measure(name string, pass func() (load.Pass, error)) (measurement, error) {
+func (s *server) measure(ctx context.Context, name string, pass func() (load.Pass, error)) (measurement, error) {
 	pid := s.process.PID()
 	if err := errors.Join(rig.Flush(s.dir), rig.ResetPeak(pid)); err != nil {
 		return measurement{}, err
+	}
+	if s.profiler != nil {
+		pass = s.profiler.around(ctx, s, name, pass)
 	}
 	serverCPU, loadCPU := cpuClock(pid), cpuClock(os.Getpid())
 	p, err := pass()

@@ -40,7 +40,7 @@ func writeAndRead(shape load.Shape, writeName, readName string, write writer) tu
 			return nil, err
 		}
 		defer fleet.Close()
-		written, err := s.measure(writeName, func() (load.Pass, error) { return write(ctx, fleet) })
+		written, err := s.measure(ctx, writeName, func() (load.Pass, error) { return write(ctx, fleet) })
 		if err != nil {
 			return nil, err
 		}
@@ -49,7 +49,7 @@ func writeAndRead(shape load.Shape, writeName, readName string, write writer) tu
 			_, err = fleet.Read(ctx)
 		} else {
 			var read measurement
-			read, err = s.measure(readName, func() (load.Pass, error) { return fleet.Read(ctx) })
+			read, err = s.measure(ctx, readName, func() (load.Pass, error) { return fleet.Read(ctx) })
 			taken = append(taken, read)
 		}
 		if err != nil {
