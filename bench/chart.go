@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"html"
 	"slices"
@@ -15,8 +16,15 @@ const (
 	groupGap                     = 12
 )
 
-// barColors go to a group's bars in order. They suit the colour-blind.
-var barColors = []string{"#0072b2", "#e69f00", "#999999", "#009e73"}
+// peerColors are the same in every chart, and suit the colour-blind.
+var peerColors = map[string]string{floorName: "#999999", iggyName: "#e69f00", natsName: "#009e73"}
+
+func barColor(place int, server string) string {
+	if place == 0 {
+		return "#0072b2"
+	}
+	return cmp.Or(peerColors[server], "#56b4e9")
+}
 
 // drawChart draws a bar for each median, and a line across its rounds. Each
 // load has its own scale from zero. It returns nil if there is nothing to draw.
@@ -36,7 +44,7 @@ func drawChart(s section, groups [][]series) []byte {
 		for i, one := range group {
 			v := one.spread(s.charted)
 			fmt.Fprintf(&body, `<text x="%d" y="%d" text-anchor="end">%s</text>`, barsLeft-8, y+11, html.EscapeString(one.Server))
-			fmt.Fprintf(&body, `<rect x="%d" y="%d" width="%.1f" height="%d" fill="%s"/>`, barsLeft, y, x(v.value)-barsLeft, barHeight, barColors[i%len(barColors)])
+			fmt.Fprintf(&body, `<rect x="%d" y="%d" width="%.1f" height="%d" fill="%s"/>`, barsLeft, y, x(v.value)-barsLeft, barHeight, barColor(i, one.Server))
 			fmt.Fprintf(&body, `<path d="M%.1f %d.5H%.1f" stroke="#222"/>`, x(v.low), y+barHeight/2, x(v.high))
 			fmt.Fprintf(&body, `<text x="%.1f" y="%d">%s</text>`+"\n", x(v.high)+6, y+11, number(v.value))
 			y += rowHeight
