@@ -25,7 +25,7 @@ func TestUsageMistakes(t *testing.T) {
 		"topic create s/t --partitions 0":    "0 partitions",
 		"topic create s/t --durability some": "persisted or replicated",
 		"topic create s/t --option size":     "KEY=VALUE",
-		"produce s/t file.txt":               `unexpected argument "file.txt"`,
+		"consume s/t file.txt":               `unexpected argument "file.txt"`,
 		"consume s/t --from 03/01/2026":      "03/01/2026",
 		"consume s/t --form first":           "--form",
 		"consume s/t --group=":               "--group is a name",

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/galgo-mq/galgo/cmd/cli/internal/apply"
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/sdk/module"
 	"github.com/galgo-mq/galgo/sdk/wire"
@@ -22,17 +23,19 @@ func applyCommand(factories []module.Factory) *cobra.Command {
 		Long: `Make a running broker match the stream, topic and user blocks of a file, or of a
 directory's .hcl files. The other blocks are not read. Each change is printed.
 
-It deletes nothing and changes no partition count unless a flag says so. If it
-has to leave a difference, it makes the other changes, names it, and exits with 1.`,
+It deletes nothing and changes no partition count unless a flag says so, and asks
+before it deletes. If it has to leave a difference, it makes the other changes,
+names it, and exits with 1.`,
 		Example: `  galgo apply resources.hcl --dry-run
   galgo apply conf.d
-  galgo apply conf.d --resize --prune=topics,users`,
+  galgo apply conf.d --resize --prune=topics,users --yes`,
 		Args: arguments("FILE"),
 	}
 	dryRun := cmd.Flags().Bool("dry-run", false, "print the plan, and change nothing")
 	resize := cmd.Flags().Bool("resize", false, "change partition counts; lowering one also takes --prune=topics")
 	prune := cmd.Flags().StringSlice("prune", nil, "delete what has no block, with its messages; `KINDS` narrows that")
 	cmd.Flag("prune").NoOptDefVal = "streams,topics,users"
+	consent := kit.AddYes(cmd)
 	connection := addConnectionFlags(cmd, factories)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		allowed, err := parsePrune(*prune)
@@ -54,6 +57,11 @@ has to leave a difference, it makes the other changes, names it, and exits with 
 		plan, err := apply.New(ctx, broker, wanted, allowed)
 		if err != nil {
 			return orInterrupted(ctx, fmt.Errorf("%w; nothing was changed", err))
+		}
+		if len(plan.Deletions) > 0 && !*dryRun {
+			if err := consent.Confirm(ctx, "%s (at %s)", strings.Join(plan.Deletions, "; "), connection.Where()); err != nil {
+				return err
+			}
 		}
 		return carryOut(ctx, cmd, plan, *dryRun)
 	}
@@ -92,7 +100,7 @@ func carryOut(ctx context.Context, cmd *cobra.Command, plan apply.Plan, dryRun b
 			}
 		}
 		// A reader that has left must not end the changes halfway, as if all were made.
-		_, _ = fmt.Fprintln(cmd.OutOrStdout(), step.Text)
+		_, _ = fmt.Fprintln(cmd.OutOrStdout(), kit.Safe(step.Text))
 	}
 	for _, note := range plan.Notes {
 		cmd.PrintErrln("note:", note)

@@ -153,13 +153,14 @@ func TestApplyDeletesAndResizesOnlyWhenTold(t *testing.T) {
 	a.run(sized(3)+others, "--prune", 1, nil, "from 2 to 3 without --resize")
 	a.makes(sized(3), "--resize", "change the partitions of topic s/t from 2 to 3")
 	a.run(sized(1), "--resize", 1, nil, "without both --resize and --prune=topics")
-	a.makes(sized(1)+others, "--resize --prune=topics", "change the partitions of topic s/t from 3 to 1, deleting the messages of the highest")
+	a.run(sized(1)+others+`stream "new" {}`, "--resize --prune=topics", 2, nil, "from 3 to 1", "add --yes")
+	a.makes(sized(1)+others, "--resize --prune=topics --yes", "change the partitions of topic s/t from 3 to 1, deleting the messages of the highest")
 
 	a.run("", "--prune", 1, nil, "has no stream, topic or user block")
 	a.run(sized(1)+"\nstrem \"old\" {}", "--prune", 1, nil, "galgo.hcl:2:1", `did you mean "stream"`)
 	a.run(sized(1), "--prune=all", 2, nil, "--prune takes")
-	a.makes(sized(1), "--prune=users", "delete user old")
-	a.makes(sized(1), "--prune", "delete topic s/old, with 0 messages", "delete stream old, with 0 topics and 0 messages")
+	a.makes(sized(1), "--prune=users --yes", "delete user old")
+	a.makes(sized(1), "--prune --yes", "delete topic s/old, with 0 messages", "delete stream old, with 0 topics and 0 messages")
 }
 
 func TestApplyNeverLocksOutItsUser(t *testing.T) {
@@ -173,7 +174,7 @@ func TestApplyNeverLocksOutItsUser(t *testing.T) {
 
 	a.run(deployer(`grants = ["manage_streams"]`, "active = false"), "", 1, nil, `will not take "manage_users" from user deployer`, "will not deactivate user deployer")
 	a.run(`stream "s" {}`, "--prune", 0, []string{"create stream s"}, "user deployer has no block, but stays")
-	a.run("stream \"t\" {}\n"+`user "boss" { grants = ["manage_servers"] }`, "", 1, []string{"create stream t"}, "could not create user boss", "stopped after 1 of 2 changes")
+	a.run("stream \"t\" {}\n"+`user "boss" { grants = ["manage_servers"] }`, "", 4, []string{"create stream t"}, "could not create user boss", "stopped after 1 of 2 changes")
 
 	file := deployer(grants, `password = "hush-2"`) + `user "later" {}`
 	a.run(file, "", 0, []string{

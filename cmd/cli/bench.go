@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/galgo-mq/galgo/cmd/cli/internal/arg"
 	"github.com/galgo-mq/galgo/cmd/cli/internal/bench"
 	"github.com/galgo-mq/galgo/internal/bench/floor"
 	"github.com/galgo-mq/galgo/internal/bench/load"
@@ -91,7 +92,7 @@ func (f *benchFlags) completePlan(customLoad bool) error {
 	if f.plan.Volume, err = parseBytes("volume", f.volume); err != nil {
 		return err
 	}
-	if err := checkDurability(f.load.Durability); err != nil {
+	if err := arg.CheckDurability(f.load.Durability); err != nil {
 		return err
 	}
 	f.load.Size, f.load.Partitions = int(min(size, math.MaxInt32)), f.load.Clients
@@ -99,6 +100,9 @@ func (f *benchFlags) completePlan(customLoad bool) error {
 	if single := f.load; !customLoad {
 		single.Batch, single.Size = 1, 100
 		f.plan.Loads = append(f.plan.Loads, single)
+	}
+	if f.Named != "" && f.Addr == "" {
+		return usagef("--context gives only the login here: name the broker to load with --addr")
 	}
 	if f.Addr != "" {
 		f.plan.Addr = f.Addr

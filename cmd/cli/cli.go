@@ -12,9 +12,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/galgo-mq/galgo/cmd/cli/internal/admincmd"
 	"github.com/galgo-mq/galgo/cmd/cli/internal/backupcmd"
+	"github.com/galgo-mq/galgo/cmd/cli/internal/consumecmd"
+	"github.com/galgo-mq/galgo/cmd/cli/internal/contextcmd"
 	"github.com/galgo-mq/galgo/cmd/cli/internal/datacmd"
 	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
+	"github.com/galgo-mq/galgo/cmd/cli/internal/producecmd"
 	"github.com/galgo-mq/galgo/sdk/module"
 	"github.com/galgo-mq/galgo/sdk/plugin"
 )
@@ -44,21 +48,23 @@ func rootCommand(factories []module.Factory) *cobra.Command {
 		reloadCommand(factories),
 		profileCommand(factories),
 		applyCommand(factories),
-		topicCommand(factories),
-		produceCommand(factories),
-		consumeCommand(factories),
 		backupcmd.Backup(factories),
 		backupcmd.Restore(),
+		producecmd.Command(factories),
+		consumecmd.Command(factories),
+		contextcmd.Command(factories),
+		completionCommand(),
 		commandGroup("data", "Work on a stopped broker's data", append(datacmd.Commands(factories...), resetRootPasswordCommand(factories))...),
 		benchCommand(factories),
 		versionCommand(),
 	)
 	root.Version = thisVersion().String()
+	root.AddCommand(admincmd.Commands(factories)...)
+	arrangeHelp(root)
 	root.Example = `  galgo serve                        # then, in another terminal:
   galgo topic create demo/greetings
   echo hello | galgo produce demo/greetings
   galgo consume demo/greetings`
-	root.SetUsageFunc(kit.Usage)
 	root.CompletionOptions.DisableDefaultCmd = true
 	return root
 }

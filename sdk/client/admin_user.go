@@ -32,6 +32,15 @@ func (c *Client) User(ctx context.Context, user string) (details wire.UserDetail
 	return details, err
 }
 
+// UserByID is [Client.User] for an id, such as the one that [Client.Me] gives.
+func (c *Client) UserByID(ctx context.Context, id uint32) (details wire.UserDetails, err error) {
+	err = c.run(ctx, command{
+		action: fmt.Sprint("get user ", id), code: wire.CommandGetUser,
+		body: &wire.UserRef{User: wire.Identifier{ID: id}}, reply: &details, ifEmpty: notFound("user"),
+	})
+	return details, err
+}
+
 // Users lists the users.
 func (c *Client) Users(ctx context.Context) ([]wire.User, error) {
 	var list wire.UserList

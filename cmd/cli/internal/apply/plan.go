@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/galgo-mq/galgo/cmd/cli/internal/inventory"
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/sdk/client"
 )
@@ -25,6 +26,8 @@ type Allowed struct {
 // Plan has what differs. None of its texts has a password.
 type Plan struct {
 	Steps []Step
+	// Deletions has the texts of the steps that destroy something.
+	Deletions []string
 	// Obstacles are the differences that it leaves, each with the reason.
 	Obstacles []string
 	// Notes are differences that may be as the operator wants them.
@@ -38,12 +41,17 @@ type Step struct {
 	Run  func(context.Context) error
 }
 
+type (
+	grants  = inventory.Grants
+	options = inventory.Options
+)
+
 type planner struct {
 	Plan
 	broker  *client.Client
 	wanted  config.Resources
 	allowed Allowed
-	now     *inventory
+	now     *inventory.Inventory
 	// deletions and own are the steps that come after all others, in that order.
 	deletions, own []Step
 	// refused has the topics that cannot be created.
@@ -52,12 +60,15 @@ type planner struct {
 
 // New compares a broker with the resources.
 func New(ctx context.Context, broker *client.Client, wanted config.Resources, allowed Allowed) (Plan, error) {
-	p := &planner{broker: broker, wanted: wanted, allowed: allowed, now: &inventory{broker: broker}, refused: map[config.Place]bool{}}
+	p := &planner{broker: broker, wanted: wanted, allowed: allowed, now: inventory.New(broker), refused: map[config.Place]bool{}}
 	if err := p.planStreams(ctx); err != nil {
 		return Plan{}, err
 	}
 	if err := p.planUsers(ctx); err != nil {
 		return Plan{}, err
+	}
+	for _, step := range p.deletions {
+		p.Deletions = append(p.Deletions, step.Text)
 	}
 	p.Steps = slices.Concat(p.Steps, p.deletions, p.own)
 	return p.Plan, nil
@@ -65,11 +76,4 @@ func New(ctx context.Context, broker *client.Client, wanted config.Resources, al
 
 func (p *planner) cannot(format string, args ...any) {
 	p.Obstacles = append(p.Obstacles, fmt.Sprintf(format, args...))
-}
-
-func count(n uint64, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }

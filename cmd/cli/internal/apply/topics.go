@@ -5,12 +5,11 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/galgo-mq/galgo/cmd/cli/internal/inventory"
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
-
-// maxPartitionsAtOnce is the protocol's bound on one request.
-const maxPartitionsAtOnce = 1000
 
 func (p *planner) planStreams(ctx context.Context) error {
 	for _, stream := range p.wanted.Streams {
@@ -21,10 +20,10 @@ func (p *planner) planStreams(ctx context.Context) error {
 	if !p.allowed.PruneStreams {
 		return nil
 	}
-	streams, err := p.now.allStreams(ctx)
+	streams, err := p.now.Streams(ctx)
 	for _, stream := range streams {
 		if p.wantedStream(stream.Name) == nil {
-			text := fmt.Sprintf("delete stream %s, with %s and %s", stream.Name, count(uint64(stream.TopicCount), "topic"), count(stream.Messages, "message"))
+			text := fmt.Sprintf("delete stream %s, with %s and %s", stream.Name, kit.Count(stream.TopicCount, "topic"), kit.Count(stream.Messages, "message"))
 			p.deletions = append(p.deletions, Step{text, func(ctx context.Context) error { return p.broker.DeleteStream(ctx, stream.Name) }})
 		}
 	}
@@ -32,15 +31,15 @@ func (p *planner) planStreams(ctx context.Context) error {
 }
 
 func (p *planner) wantedStream(name string) *config.Stream {
-	return find(p.wanted.Streams, func(s config.Stream) bool { return s.Name == name })
+	return inventory.Find(p.wanted.Streams, func(s config.Stream) bool { return s.Name == name })
 }
 
 func hasTopic(stream *config.Stream, name string) bool {
-	return stream != nil && find(stream.Topics, func(t config.Topic) bool { return t.Name == name }) != nil
+	return stream != nil && inventory.Find(stream.Topics, func(t config.Topic) bool { return t.Name == name }) != nil
 }
 
 func (p *planner) planStream(ctx context.Context, stream config.Stream) error {
-	switch existing, err := p.now.stream(ctx, stream.Name); {
+	switch existing, err := p.now.Stream(ctx, stream.Name); {
 	case err != nil:
 		return err
 	case existing == nil:
@@ -49,26 +48,26 @@ func (p *planner) planStream(ctx context.Context, stream config.Stream) error {
 			return err
 		}})
 	}
-	topics, err := p.now.topicsOf(ctx, stream.Name)
+	topics, err := p.now.Topics(ctx, stream.Name)
 	if err != nil {
 		return err
 	}
-	specs, err := p.now.topicSpecs(ctx)
+	specs, err := p.now.TopicSpecs(ctx)
 	if err != nil {
 		return err
 	}
 	for _, topic := range stream.Topics {
 		place := config.Place{Stream: stream.Name, Topic: topic.Name}
-		if existing := find(topics, func(t wire.Topic) bool { return t.Name == topic.Name }); existing != nil {
+		if existing := inventory.Find(topics, func(t wire.Topic) bool { return t.Name == topic.Name }); existing != nil {
 			p.planOptions(place, topic.Options(), existing, specs)
 			p.planResize(place, topic.Partitions, existing)
 		} else {
-			p.planNewTopic(place, topic, defaultsOf(specs))
+			p.planNewTopic(place, topic, inventory.DefaultsOf(specs))
 		}
 	}
 	for _, topic := range topics {
 		if place := (config.Place{Stream: stream.Name, Topic: topic.Name}); p.allowed.PruneTopics && !hasTopic(&stream, topic.Name) {
-			text := fmt.Sprintf("delete topic %s, with %s", place, count(topic.Messages, "message"))
+			text := fmt.Sprintf("delete topic %s, with %s", place, kit.Count(topic.Messages, "message"))
 			p.deletions = append(p.deletions, Step{text, func(ctx context.Context) error { return p.broker.DeleteTopic(ctx, place.Stream, place.Topic) }})
 		}
 	}
@@ -77,21 +76,21 @@ func (p *planner) planStream(ctx context.Context, stream config.Stream) error {
 
 func (p *planner) planNewTopic(place config.Place, topic config.Topic, defaults options) {
 	partitions, given := cmp.Or(topic.Partitions, 1), options(topic.Options())
-	if problem := defaults.with(given).sizeProblem(); problem != "" {
+	if problem := sizeProblem(defaults.With(given)); problem != "" {
 		p.refused[place] = true
 		p.cannot("cannot create topic %s: %s", place, problem)
 		return
 	}
-	text := fmt.Sprintf("create topic %s with %s", place, count(uint64(partitions), "partition"))
-	for _, key := range given.keys() {
+	text := fmt.Sprintf("create topic %s with %s", place, kit.Count(partitions, "partition"))
+	for _, key := range given.Keys() {
 		text += fmt.Sprintf(", %s = %s", key, given[key])
 	}
 	p.Steps = append(p.Steps, Step{text, func(ctx context.Context) error {
-		first := min(partitions, maxPartitionsAtOnce)
+		first := min(partitions, inventory.MaxPartitionsAtOnce)
 		if _, err := p.broker.CreateTopic(ctx, place.Stream, place.Topic, first, given); err != nil {
 			return err
 		}
-		return inPortions(ctx, p.broker.CreatePartitions, place, partitions-first)
+		return inventory.InPortions(ctx, p.broker.CreatePartitions, place, partitions-first)
 	}})
 }
 
@@ -100,7 +99,7 @@ func (p *planner) planResize(place config.Place, wanted uint32, existing *wire.T
 	change := fmt.Sprintf("the partitions of topic %s from %d to %d", place, has, wanted)
 	switch {
 	case wanted == 0 || wanted == has:
-	case optionsOf(existing.Options, existing.Derived)[resizePolicy] == "fixed":
+	case inventory.OptionsOf(existing.Options, existing.Derived)[resizePolicy] == "fixed":
 		p.cannot("cannot change %s: its %s is fixed", change, resizePolicy)
 	case wanted < has && (!p.allowed.Resize || !p.allowed.PruneTopics):
 		p.cannot("will not change %s without both --resize and --prune=topics: the highest ones would go, with their messages", change)
@@ -108,20 +107,11 @@ func (p *planner) planResize(place config.Place, wanted uint32, existing *wire.T
 		p.cannot("will not change %s without --resize: most keys would move to another partition", change)
 	case wanted < has:
 		p.deletions = append(p.deletions, Step{"change " + change + ", deleting the messages of the highest", func(ctx context.Context) error {
-			return inPortions(ctx, p.broker.DeletePartitions, place, has-wanted)
+			return inventory.InPortions(ctx, p.broker.DeletePartitions, place, has-wanted)
 		}})
 	default:
 		p.Steps = append(p.Steps, Step{"change " + change, func(ctx context.Context) error {
-			return inPortions(ctx, p.broker.CreatePartitions, place, wanted-has)
+			return inventory.InPortions(ctx, p.broker.CreatePartitions, place, wanted-has)
 		}})
 	}
-}
-
-func inPortions(ctx context.Context, resize func(context.Context, string, string, uint32) error, place config.Place, by uint32) error {
-	for ; by > 0; by -= min(by, maxPartitionsAtOnce) {
-		if err := resize(ctx, place.Stream, place.Topic, min(by, maxPartitionsAtOnce)); err != nil {
-			return err
-		}
-	}
-	return nil
 }

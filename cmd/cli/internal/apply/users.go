@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/galgo-mq/galgo/cmd/cli/internal/inventory"
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/sdk/module"
 	"github.com/galgo-mq/galgo/sdk/wire"
@@ -28,14 +29,14 @@ func (p *planner) planUsers(ctx context.Context) error {
 		return err
 	}
 	for _, wanted := range p.wanted.Users {
-		existing := find(users, func(u wire.User) bool { return u.Name == wanted.Name })
+		existing := inventory.Find(users, func(u wire.User) bool { return u.Name == wanted.Name })
 		if err := p.planUser(ctx, wanted, existing, existing != nil && existing.ID == me.UserID); err != nil {
 			return err
 		}
 	}
 	for _, user := range users {
 		switch {
-		case !p.allowed.PruneUsers || user.ID == rootID || find(p.wanted.Users, func(u config.User) bool { return u.Name == user.Name }) != nil:
+		case !p.allowed.PruneUsers || user.ID == rootID || inventory.Find(p.wanted.Users, func(u config.User) bool { return u.Name == user.Name }) != nil:
 		case user.ID == me.UserID:
 			p.Notes = append(p.Notes, fmt.Sprintf("user %s has no block, but stays, as it is the one that applies", user.Name))
 		default:
@@ -51,12 +52,12 @@ func (p *planner) planUser(ctx context.Context, user config.User, existing *wire
 		return nil
 	}
 	// A grant over nothing is left out, but must not keep others from being taken away.
-	asked := grantsOf(user.Grants)
+	asked := inventory.GrantsOf(user.Grants)
 	wanted, err := p.lasting(ctx, asked)
 	if err != nil {
 		return err
 	}
-	if missing := asked.minus(wanted); len(missing) > 0 {
+	if missing := asked.Minus(wanted); len(missing) > 0 {
 		p.cannot("cannot grant user %s %s: there will be no such stream or topic", user.Name, missing)
 	}
 	if existing == nil {
@@ -124,7 +125,7 @@ func (p *planner) planNewUser(user config.User, wanted grants) {
 
 // permissionsNow reads the ids afresh, as earlier steps have made some.
 func (p *planner) permissionsNow(ctx context.Context, named grants) (*wire.Permissions, error) {
-	return (&inventory{broker: p.broker}).numbered(ctx, named)
+	return inventory.New(p.broker).Numbered(ctx, named)
 }
 
 func (p *planner) planGrants(ctx context.Context, name string, wanted grants, isSelf bool) ([]Step, error) {
@@ -132,7 +133,7 @@ func (p *planner) planGrants(ctx context.Context, name string, wanted grants, is
 	if err != nil {
 		return nil, err
 	}
-	current, err := p.now.named(ctx, details.Permissions)
+	current, err := p.now.Named(ctx, details.Permissions)
 	if err != nil {
 		return nil, err
 	}
@@ -142,16 +143,16 @@ func (p *planner) planGrants(ctx context.Context, name string, wanted grants, is
 			return nil, err
 		}
 		// Nobody can give a right that they lack, so there would be no way back.
-		if !wanted.covers(needed) {
-			p.cannot("will not take %s from user %s, which is the one that applies: apply as another user", needed.minus(wanted), name)
+		if !wanted.Covers(needed) {
+			p.cannot("will not take %s from user %s, which is the one that applies: apply as another user", needed.Minus(wanted), name)
 			return nil, nil
 		}
 	}
 	var changes []string
-	if added := wanted.minus(current); len(added) > 0 {
+	if added := wanted.Minus(current); len(added) > 0 {
 		changes = append(changes, "grant "+added.String())
 	}
-	if removed := current.minus(wanted); len(removed) > 0 {
+	if removed := current.Minus(wanted); len(removed) > 0 {
 		changes = append(changes, "revoke "+removed.String())
 	}
 	if len(changes) == 0 {

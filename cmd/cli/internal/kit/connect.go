@@ -61,6 +61,9 @@ func (c *Connection) Where() string {
 	return fmt.Sprintf("%s (context %s)", c.reached.Addr, c.reached.saved)
 }
 
+// LoginPassword returns the one that Open logged in with, if it used one.
+func (c *Connection) LoginPassword() string { return c.reached.Password }
+
 // Check finds mistakes in the addresses and files that the flags name. It does not connect.
 func (c *Connection) Check() error {
 	_, _, err := c.options(c.Context)
@@ -121,6 +124,7 @@ func (c *Connection) OpenWith(ctx context.Context, first func(*client.Client) er
 		return nil, OrInterrupted(ctx, t.blame(t.explain(err, found.Path)))
 	}
 	c.reached = t
+	c.reached.Password = cmp.Or(t.Password, found.Password)
 	return broker, nil
 }
 

@@ -1,4 +1,4 @@
-package cli
+package consumecmd
 
 import (
 	"cmp"
@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/galgo-mq/galgo/cmd/cli/internal/arg"
 	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/sdk/client"
 	"github.com/galgo-mq/galgo/sdk/wire"
@@ -28,7 +29,7 @@ func (c *consumption) readInGroup(ctx context.Context) error {
 	unassigned := time.AfterFunc(quietWait, func() { c.explainWait(ctx) })
 	defer unassigned.Stop()
 	err := c.broker.ConsumeGroup(ctx, client.GroupConfig{
-		Stream: c.stream, Topic: c.topic, Group: c.group, StopAtEnd: !c.follow, Attempts: 1,
+		Stream: c.topic.Stream, Topic: c.topic.Name, Group: c.group, StopAtEnd: !c.follow, Attempts: 1,
 		Flush: func(context.Context) error { return c.out.Flush() },
 		Notify: func(event client.GroupEvent) {
 			unassigned.Stop()
@@ -36,13 +37,19 @@ func (c *consumption) readInGroup(ctx context.Context) error {
 				fmt.Fprintf(c.log, "lost partition %d, so its latest messages may be printed again (%v)\n", event.Partition, event.Err)
 			}
 		},
-	}, func(_ context.Context, m client.Message) error { return c.print(m.Payload) })
+	}, func(_ context.Context, m client.Message) error {
+		err := c.print(&m)
+		if err == nil && c.isAtLimit() {
+			c.finish(errFinished) // the member commits this message, and takes no other
+		}
+		return err
+	})
 	// A failed last commit matters even after a signal.
 	return cmp.Or(c.out.Flush(), err, context.Cause(ctx))
 }
 
 func (c *consumption) explainWait(ctx context.Context) {
-	if group, err := c.broker.Group(ctx, c.stream, c.topic, c.group); err == nil && len(group.Members) > 1 {
+	if group, err := c.broker.Group(ctx, c.topic.Stream, c.topic.Name, c.group); err == nil && len(group.Members) > 1 {
 		fmt.Fprintf(c.log, "waiting for a partition: other members of %s have them all; one that was killed keeps its own for 36 s\n", c.group)
 	}
 }
@@ -53,9 +60,9 @@ func (c *consumption) createGroupAtFrom(ctx context.Context) error {
 	// A group left half made would start at first on the next run.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), placeTimeout)
 	defer cancel()
-	_, err := c.broker.CreateGroup(ctx, c.stream, c.topic, c.group)
+	_, err := c.broker.CreateGroup(ctx, c.topic.Stream, c.topic.Name, c.group)
 	if errors.Is(err, wire.StatusGroupExists) {
-		fmt.Fprintf(c.log, "the group %s exists, so it carries on where it was; --from applies only to a new group\n", c.group)
+		fmt.Fprintf(c.log, "the group %s exists, so it carries on where it was; --from applies only to a new group, and `galgo group reset` moves one\n", c.group)
 		return nil
 	} else if err != nil {
 		return err
@@ -66,7 +73,7 @@ func (c *consumption) createGroupAtFrom(ctx context.Context) error {
 	if errors.Is(err, wire.StatusUnauthorized) {
 		err = kit.Failf(kit.ExitDenied, "--from with a new group needs the right to manage the topic")
 	}
-	if c.broker.DeleteGroup(ctx, c.stream, c.topic, c.group) != nil {
+	if c.broker.DeleteGroup(ctx, c.topic.Stream, c.topic.Name, c.group) != nil {
 		return fmt.Errorf("%w; the group %s was created all the same, and may start at first", err, c.group)
 	}
 	return err
@@ -74,19 +81,15 @@ func (c *consumption) createGroupAtFrom(ctx context.Context) error {
 
 func (c *consumption) moveGroupToFrom(ctx context.Context) error {
 	move := func(reset client.GroupReset) error {
-		_, err := c.broker.ResetGroup(ctx, c.stream, c.topic, c.group, reset)
+		_, err := c.broker.ResetGroup(ctx, c.topic.Stream, c.topic.Name, c.group, reset)
 		return err
 	}
-	switch c.from.kind {
-	case atFirst:
+	if c.from.Kind == arg.First {
 		return nil
-	case atOffset:
-		return move(client.GroupReset{To: wire.ResetToOffset, Offset: c.from.offset})
-	case atTime:
-		// The zero time would mean none.
-		return move(client.GroupReset{To: wire.ResetToTime, Time: time.UnixMicro(max(c.from.time.UnixMicro(), 0))})
+	} else if c.from.Kind != arg.Last {
+		return move(c.from.ForGroup())
 	}
-	lag, err := c.broker.GroupLag(ctx, c.stream, c.topic, c.group)
+	lag, err := c.broker.GroupLag(ctx, c.topic.Stream, c.topic.Name, c.group)
 	if err != nil {
 		return err
 	}
