@@ -195,6 +195,18 @@ func TestConsumeEnds(t *testing.T) {
 	}
 }
 
+func TestAFollowerEndsWithItsReaderThoughTheTopicIsQuiet(t *testing.T) {
+	t.Parallel()
+	b := startWithTopic(t, "s/t")
+	succeeds(t, b.Run("a\n", "produce", "s/t"))
+	head := start(t, b.Command("consume", "s/t", "--follow"))
+	head.await(head.stdout, "a")
+	check(t, head.stdoutPipe.Close())
+	if result := head.finish(); result.ExitCode != 0 || result.Stderr != "" {
+		t.Errorf("exit status %d, %q", result.ExitCode, result.Stderr)
+	}
+}
+
 func TestConsumeReadsWhatTheGoClientWrote(t *testing.T) {
 	t.Parallel()
 	b := startWithTopic(t, "s/t")

@@ -147,7 +147,7 @@ func TestUsersGrantsAndTokens(t *testing.T) {
 	s.says(0, "grant remove ann read_topics send_messages on shop/orders", "still has read_streams on shop")
 	s.ok("grant remove ann read_streams on shop")
 	s.prints("grant list ann --json", "[]\n")
-	s.prints("stream list --json"+ann, "[]\n")
+	s.says(4, "stream list"+ann) // no empty entry is left, which would show it the stream
 
 	token := strings.TrimSpace(s.ok("token create laptop --expires 30d" + ann))
 	tokens := decoded[[]struct {

@@ -123,9 +123,6 @@ func stoppedAt(plan apply.Plan, step int, err error) error {
 	if errors.Is(err, wire.StatusUnauthorized) {
 		err = fmt.Errorf("%w; the user that applies needs the right to do it, and every right that it grants", err)
 	}
-	lines := append([]string{
-		fmt.Sprintf("could not %s: %v", plan.Steps[step].Text, err),
-		fmt.Sprintf("stopped after %d of %s; apply again for the rest", step, count(int64(len(plan.Steps)), "change")),
-	}, plan.Obstacles...)
-	return errors.New(strings.Join(lines, "\n"))
+	lines := append([]string{fmt.Sprintf("stopped after %d of %s; apply again for the rest", step, kit.Count(len(plan.Steps), "change"))}, plan.Obstacles...)
+	return fmt.Errorf("could not %s: %w\n%s", plan.Steps[step].Text, err, strings.Join(lines, "\n"))
 }

@@ -153,7 +153,7 @@ func TestApplyDeletesAndResizesOnlyWhenTold(t *testing.T) {
 	a.run(sized(3)+others, "--prune", 1, nil, "from 2 to 3 without --resize")
 	a.makes(sized(3), "--resize", "change the partitions of topic s/t from 2 to 3")
 	a.run(sized(1), "--resize", 1, nil, "without both --resize and --prune=topics")
-	a.run(sized(1)+others+`stream "new" {}`, "--resize --prune=topics", 2, nil, "from 3 to 1", "add --yes")
+	a.run(sized(1)+others+"\nstream \"new\" {}", "--resize --prune=topics", 2, nil, "from 3 to 1", "add --yes")
 	a.makes(sized(1)+others, "--resize --prune=topics --yes", "change the partitions of topic s/t from 3 to 1, deleting the messages of the highest")
 
 	a.run("", "--prune", 1, nil, "has no stream, topic or user block")

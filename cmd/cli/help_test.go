@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -65,6 +66,22 @@ func TestEveryHelpPageHasExamplesThatParse(t *testing.T) {
 	}
 	s.shows("help group reset", "galgo group reset STREAM/TOPIC GROUP")
 	s.says(2, "help grup", `did you mean "group"`)
+}
+
+func TestTheManualsCommandLinesParse(t *testing.T) {
+	for _, name := range []string{"cli", "groups", "topics", "users"} {
+		page, err := os.ReadFile("../../docs/" + name + ".md")
+		check(t, err)
+		lines := 0
+		for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(string(page), -1) {
+			if isSynopsis := strings.Contains(block[1], " [--"); !isSynopsis {
+				lines += len(commandsIn(t, block[1]))
+			}
+		}
+		if lines == 0 {
+			t.Errorf("%s.md has no examples", name)
+		}
+	}
 }
 
 func TestCompletion(t *testing.T) {
