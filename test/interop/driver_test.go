@@ -73,6 +73,7 @@ type header struct {
 }
 
 // driver is one session of one client. Its calls alternate: start, then finish.
+// Those two may be made outside the test's goroutine.
 type driver struct {
 	t      *testing.T
 	name   string
@@ -112,12 +113,13 @@ func launch(t *testing.T, name, addr, password string) *driver {
 	requests, replies := json.NewEncoder(stdin), json.NewDecoder(stdout)
 	return &driver{
 		t: t, name: name,
-		start: func(r request) { check(t, requests.Encode(withDefaults(r))) },
+		start: func(r request) { _ = requests.Encode(withDefaults(r)) }, // finish reports a dead driver
 		finish: func() (r reply) {
 			t.Helper()
 			defer time.AfterFunc(galgotest.Patience, kill).Stop()
 			if err := replies.Decode(&r); err != nil {
-				t.Fatalf("the %s driver hung or died: %v", name, err)
+				t.Errorf("the %s driver hung or died: %v", name, err)
+				r.Error = "no reply"
 			}
 			return r
 		},

@@ -10,6 +10,7 @@ from apache_iggy import (
     AutoCommitAfter,
     AutoCommitWhen,
     IggyClient,
+    IggyConsumer,
     ReceiveMessage,
 )
 
@@ -32,15 +33,8 @@ async def main(
     pause = await read_pause()
     client = IggyClient.from_connection_string(url)
     await client.connect()
-    consumer = await client.consumer_group(
-        group,
-        stream,
-        topic,
-        batch_length=20,
-        auto_commit=COMMITS[mode],
-        allow_replay=mode == "replay",
-    )
     processed: dict[int, int] = {}
+    stop = asyncio.Event()
 
     async def handle(message: ReceiveMessage) -> None:
         partition, offset = message.partition_id(), message.offset()
@@ -51,12 +45,29 @@ async def main(
             await asyncio.sleep(pause)
         processed[partition] = offset
 
-    stop = asyncio.Event()
-    consuming = consumer.consume_messages(handle, stop)
+    async def consume() -> IggyConsumer:
+        """Starts afresh after an error, any of which ends the SDK's loop."""
+        while True:
+            consumer = await client.consumer_group(
+                group,
+                stream,
+                topic,
+                batch_length=20,
+                auto_commit=COMMITS[mode],
+                allow_replay=mode == "replay",
+            )
+            try:
+                await consumer.consume_messages(handle, stop)
+                return consumer
+            except RuntimeError as error:
+                print(json.dumps({"error": str(error)}), flush=True)
+                processed.clear()
+
+    consuming = asyncio.create_task(consume())
     while (pause := await read_pause()) is not None:
         pass
     stop.set()
-    await consuming
+    consumer = await consuming
     # The SDK commits in the background, and has no call that waits for that.
     for partition, offset in processed.items():
         await consumer.store_offset(offset, partition)
