@@ -67,6 +67,7 @@ func (b *Broker) listenAddress(instance config.Module) (string, error) {
 // enterCluster returns once this node is a member whose catalog has caught up.
 func (b *Broker) enterCluster(ctx context.Context, instance *host.Instance) error {
 	dispatcher := b.services.Dispatcher
+	dispatcher.Early.Store(true)
 	dispatcher.ServePeers()
 	dispatcher.Groups.ServePeers(dispatcher.Store)
 	sessions.ServePeers(b.cluster)
@@ -88,7 +89,6 @@ func (b *Broker) enterCluster(ctx context.Context, instance *host.Instance) erro
 // startProbes starts the HTTP transports of a node that may wait long for its
 // peers, so that it answers probes and says why. They admit nobody yet.
 func (b *Broker) startProbes(ctx context.Context) error {
-	b.services.Closed.Store(true)
 	for _, instance := range ofKind(b.instances(), module.KindTransport) {
 		if instance.Config.Name == "http" && instance.Config.User == "" {
 			b.undo = append(b.undo, instance.Stop)

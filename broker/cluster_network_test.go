@@ -93,6 +93,27 @@ func TestClusterKeepsAForwardedSendOutOfARecreatedTopic(t *testing.T) {
 	}
 }
 
+func TestClusterStoresAKeyedSendOnceThoughAResizeOvertakesIt(t *testing.T) {
+	t.Parallel()
+	c := clustertest.Start(t, abc...)
+	first, again := dialNode(c, "b", wire.V012, "t").create(3, "replication_factor=1"), dialNode(c, "c", wire.V012, "t")
+	partition, key := first.ledBy(c, "a"), "key"
+	for wire.PartitionOfKey([]byte(key), 3) != partition || wire.PartitionOfKey([]byte(key), 4) == partition {
+		key += "y"
+	}
+	send := &wire.KeyedSend{Key: key, Send: *first.sending(0, "delayed")}
+	send.Partitioning = wire.Partitioning{Kind: wire.PartitionBalanced}
+	trap := c.TrapCall("delayed")
+	first.Post(first.Frame(wire.CommandKeyedSend, send))
+	c.Await("the forwarded send", trap.Sprung)
+	again.must(wire.CommandCreatePartitions, &wire.Resize{TopicRef: again.topic, Count: 1})
+	again.must(wire.CommandKeyedSend, send)
+	trap.Release()
+	wantRetriable(t, "the overtaken send", first.Next().Outcome)
+	first.must(wire.CommandKeyedSend, send)
+	wantSame(t, "copies", first.describe().Messages, 1)
+}
+
 func TestClusterDoesNotConfirmAPurgeThatAReplicaCouldOutlive(t *testing.T) {
 	t.Parallel()
 	c := startCuttable(t, abc...)

@@ -135,10 +135,12 @@ func (slowStart) Authenticate(context.Context, module.Credential) (module.Princi
 	return module.Principal{}, module.ErrNotMine
 }
 
-func TestClusterShowsANodeAsStartingUntilItsTransportsListen(t *testing.T) {
+func TestClusterKeepsClientsFromANodeThatIsStarting(t *testing.T) {
 	t.Parallel()
 	c := clustertest.Start(t, abc...)
-	v := dialNode(c, "a", wire.V011, "t").create(3)
+	v, lone := dialNode(c, "a", wire.V011, "t").create(3), dialNode(c, "a", wire.V011, "lone").create(3, "replication_factor=1")
+	partition := lone.ledBy(c, "c")
+	lone.send(partition, "on c")
 	c.Stop("c")
 	proceed := make(chan struct{})
 	c.Factories = append(c.Factories, module.NewAuth("slow", "", func() *slowStartConfig { return &slowStartConfig{} },
@@ -148,9 +150,12 @@ func TestClusterShowsANodeAsStartingUntilItsTransportsListen(t *testing.T) {
 	}
 	started := startInBackground(t, c, "c")
 	c.Await("the node to be up, and starting", func() bool { return v.nodes()[2].Health == wire.NodeStarting && v.cluster().UnderReplicated == 0 })
+	// A read may need a module that has not started.
+	lone.Expect(wire.StatusNotAccepted, wire.CommandPoll, &wire.Poll{OffsetRef: lone.place(reader, partition), Strategy: wire.Strategy{Kind: wire.FromFirst}, Count: 1})
 	close(proceed)
 	wantSame(t, "its start", <-started, nil)
 	c.Await("it to be healthy", func() bool { return v.nodes()[2].Health == wire.NodeHealthy })
+	wantSame(t, "messages", lone.all(partition), []string{"on c"})
 }
 
 func TestClusterReloadsOneNode(t *testing.T) {

@@ -88,7 +88,7 @@ func (b *Broker) startModules(ctx context.Context) error {
 	b.undo = append(b.undo, b.stopModules)
 	for _, instance := range b.instances() {
 		if instance.Config.Kind == module.KindTransport {
-			b.services.Closed.Store(false)
+			b.services.Dispatcher.Early.Store(false)
 		}
 		if instance.Begun() {
 			continue
@@ -98,6 +98,7 @@ func (b *Broker) startModules(ctx context.Context) error {
 			return err
 		}
 	}
+	b.services.Dispatcher.Early.Store(false)
 	b.reloads.open()
 	return nil
 }

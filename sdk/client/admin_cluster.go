@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -22,27 +23,48 @@ func (c *Client) ClusterStatus(ctx context.Context) (status wire.ClusterStatus, 
 	return status, err
 }
 
+// secondOpinionTime is how long a status with no leader waits for another.
+const secondOpinionTime = 2 * time.Second
+
+type opinion struct {
+	seed   seed
+	status wire.ClusterStatus
+	err    error
+}
+
 // askAround prefers the word of a node that knows of a leader, as another may be cut off.
 func (c *Client) askAround(ctx context.Context) (best wire.ClusterStatus, err error) {
+	seeds := c.candidates()
+	opinions := make(chan opinion, len(seeds))
+	for _, seed := range seeds {
+		if !c.spawn(func() { opinions <- c.askWithoutSession(ctx, seed) }) {
+			return best, ErrClosed
+		}
+	}
 	var unreachable unreachableError
-	for _, seed := range c.candidates() {
-		status, failure := c.askWithoutSession(ctx, seed)
-		switch link, broken := errors.AsType[linkError](failure); {
-		case failure == nil && status.Leader != "":
-			return status, nil
-		case failure == nil && best.ID == "":
-			best = status
-		case failure == nil:
+	var enough <-chan time.Time
+	for range seeds {
+		var got opinion
+		select {
+		case got = <-opinions:
+		case <-enough:
+			return best, nil
+		case <-ctx.Done():
+			return best, ctx.Err()
+		}
+		switch link, broken := errors.AsType[linkError](got.err); {
+		case got.err == nil && got.status.Leader != "":
+			return got.status, nil
+		case got.err == nil && enough == nil:
+			best, enough = got.status, time.After(secondOpinionTime)
 		case broken:
-			unreachable = append(unreachable, seedError{seed.address, link.error})
-		case !isPassing(failure):
-			return best, failure
-		default:
-			err = failure
+			unreachable = append(unreachable, seedError{got.seed.address, link.error})
+		case got.err != nil:
+			err = got.err
 		}
 	}
 	switch {
-	case best.ID != "":
+	case enough != nil:
 		return best, nil
 	case err == nil:
 		err = unreachable
@@ -50,29 +72,19 @@ func (c *Client) askAround(ctx context.Context) (best wire.ClusterStatus, err er
 	return best, err
 }
 
-func (c *Client) askWithoutSession(ctx context.Context, seed seed) (status wire.ClusterStatus, err error) {
-	answered := make(chan error, 1)
-	var payload []byte
-	if !c.spawn(func() {
-		conn, err := c.dialSeed(seed, func(conn *conn) (err error) {
-			payload, err = c.showCredentials(ctx, conn, wire.CommandClusterStatusAs)
+func (c *Client) askWithoutSession(ctx context.Context, seed seed) opinion {
+	got := opinion{seed: seed}
+	conn, err := c.dialSeed(seed, func(conn *conn) error {
+		payload, err := c.showCredentials(ctx, conn, wire.CommandClusterStatusAs)
+		if err != nil {
 			return err
-		})
-		if answered <- err; err == nil {
-			conn.fail(errRetired)
 		}
-	}) {
-		return status, ErrClosed
+		return decode(payload, &got.status)
+	})
+	if got.err = err; err == nil {
+		conn.fail(errRetired)
 	}
-	select {
-	case err = <-answered:
-	case <-ctx.Done():
-		err = ctx.Err()
-	}
-	if err == nil {
-		err = decode(payload, &status)
-	}
-	return status, err
+	return got
 }
 
 // ChangeCluster begins to add, remove or replace a node, and [Client.ClusterStatus]

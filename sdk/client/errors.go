@@ -33,6 +33,9 @@ type failure struct {
 }
 
 func (f *failure) Error() string {
+	if f.unknown && errors.Is(f.cause, wire.StatusNotAccepted) {
+		return fmt.Sprintf("%s: %v; as for its repeats: %v", f.action, ErrOutcomeUnknown, f.cause)
+	}
 	if f.unknown {
 		return fmt.Sprintf("%s: %v: %v", f.action, ErrOutcomeUnknown, f.cause)
 	}

@@ -124,6 +124,8 @@ type Errand struct {
 	Effect Effect
 	// Since is when it began to wait, if that was before now.
 	Since time.Time
+	// Among, unless 0, is how many partitions a write's own was picked from.
+	Among int
 	// BeforeWait, unless nil, is called before each wait.
 	BeforeWait func()
 }

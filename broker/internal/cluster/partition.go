@@ -13,6 +13,7 @@ import (
 type write struct {
 	Key        core.Key
 	Identity   core.Identity
+	Among      int          `json:",omitempty"`
 	Sync       bool         `json:",omitempty"`
 	OnlyRepeat bool         `json:",omitempty"`
 	Offset     *offsetWrite `json:",omitempty"`
@@ -41,7 +42,7 @@ type written struct {
 // on its partition's leader. It must be harmless to repeat. errand's Key and
 // Effect are filled in.
 func (n *Node) Write(errand Errand, request core.Request, w *core.Write) error {
-	call := relay.Call[write]{Method: methodWrite, Fields: write{Key: w.Key, Identity: w.Identity, Sync: w.Sync}}
+	call := relay.Call[write]{Method: methodWrite, Fields: write{Key: w.Key, Identity: w.Identity, Among: errand.Among, Sync: w.Sync}}
 	var unstamped [wire.BatchHeaderSize]byte
 	switch r := request.(type) {
 	case *core.Append:
@@ -62,7 +63,7 @@ func (n *Node) Write(errand Errand, request core.Request, w *core.Write) error {
 			if errand.BeforeWait != nil {
 				errand.BeforeWait()
 			}
-			return n.run(request, &w.Call, nil)
+			return n.writeHere(request, w, errand.Among)
 		}
 		done, err := Ask[written](n.life, n, leader, 0, call)
 		w.Result.Index, w.Result.Offset, w.Repeat = done.Index, done.Offset, done.Repeat
@@ -70,10 +71,19 @@ func (n *Node) Write(errand Errand, request core.Request, w *core.Write) error {
 	})
 }
 
+// writeHere refuses a send that was overtaken by a resize. Its repeat may have
+// looked for it here, not found it, and gone to another partition.
+func (n *Node) writeHere(request core.Request, w *core.Write, among int) error {
+	if view := n.Catalog.View(); among != 0 && view.PlacementOf(w.Key) != nil && len(view.Streams.ByID(w.Key.Stream).Topics.ByID(w.Key.Topic).Partitions) != among {
+		return wire.StatusNotAccepted
+	}
+	return n.run(request, &w.Call, nil)
+}
+
 func (n *Node) serveWrite(_ context.Context, call *relay.Incoming, w *write) (written, error) {
 	run := func(request core.Request, to *core.Write) (written, error) {
 		to.Key, to.Identity, to.Sync = w.Key, w.Identity, w.Sync
-		err := n.run(request, &to.Call, nil)
+		err := n.writeHere(request, to, w.Among)
 		return written{to.Result.Index, to.Result.Offset, to.Repeat}, err
 	}
 	if o := w.Offset; o != nil {

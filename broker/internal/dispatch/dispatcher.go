@@ -15,6 +15,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/go-hclog"
 
@@ -56,6 +57,9 @@ type Dispatcher struct {
 	Node      Node
 	// MaxClients is what the descriptor limit leaves after storage.
 	MaxClients int
+	// Early is set on a node of a cluster until its auth and tiering modules have
+	// started. Its peers and its probes reach it before that, and clients must not.
+	Early atomic.Bool
 
 	mu           sync.Mutex
 	clients      map[uint32]*Client

@@ -124,6 +124,9 @@ func (d *Dispatcher) ServePeers() {
 	relay.Handle(&node.Server, cluster.MethodRequest, d.serveForwarded)
 	relay.Handle(&node.Server, cluster.MethodBackup, d.serveBackup)
 	node.FindTime = func(ctx context.Context, plan *core.Plan, notBefore uint64) (uint64, error) {
+		if d.Early.Load() {
+			return 0, wire.StatusNotPrimary
+		}
 		r := newClient(d, 0, Origin{}).NewRequest(ctx, nil)
 		if r.stream = d.Store.Catalog.View().Streams.ByID(plan.Key.Stream); r.stream != nil {
 			r.topic = r.stream.Topics.ByID(plan.Key.Topic)
@@ -137,8 +140,11 @@ func (d *Dispatcher) ServePeers() {
 
 // serveForwarded stands in for the client's connection, for one request.
 func (d *Dispatcher) serveForwarded(ctx context.Context, call *relay.Incoming, f *forwarded) (served, error) {
-	if len(call.Payload) < wire.HeaderSize {
+	switch {
+	case len(call.Payload) < wire.HeaderSize:
 		return served{}, wire.StatusInvalidFormat
+	case d.Early.Load():
+		return served{}, wire.StatusNotPrimary // so that its node holds it
 	}
 	r := newClient(d, 0, Origin{}).NewRequest(ctx, nil)
 	call.Written = r.Release
@@ -182,8 +188,11 @@ func (r *Request) runForwarded(command *command, body wire.Body, f *forwarded) e
 }
 
 // appendAtLeader is appendOnce for a client that does not route its sends.
-func (r *Request) appendAtLeader(key core.Key, earlier []core.Key) error {
+func (r *Request) appendAtLeader(key core.Key, earlier []core.Key, by wire.PartitioningKind) error {
 	a, errand := &r.append, cluster.Errand{Since: time.Now(), BeforeWait: r.yield}
+	if by != wire.PartitionByID {
+		errand.Among = len(r.topic.Partitions)
+	}
 	r.forwarded = true
 	defer r.takeLane(key)()
 	a.OnlyRepeat = true

@@ -45,7 +45,7 @@ func (r *Request) send(body *wire.Send, identity core.Identity) error {
 	a := &r.append
 	a.Identity, a.Sync, a.Batch = identity, r.client.Policy.SyncsSends(r.topic.Options), batch
 	if r.caller.Cluster != nil && (!r.client.routesItself() || identity.HasKey || body.Partitioning.Kind != wire.PartitionByID) {
-		err = r.appendAtLeader(key, earlier)
+		err = r.appendAtLeader(key, earlier, body.Partitioning.Kind)
 	} else {
 		err = r.appendOnce(key, earlier)
 	}

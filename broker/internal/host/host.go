@@ -32,8 +32,6 @@ type Services struct {
 	Frames     *frames.Server
 	// NotReady names what keeps the node from serving.
 	NotReady func() []string
-	// Closed keeps transports from opening sessions, as some have started before the auth modules.
-	Closed atomic.Bool
 	// ListenAddress, unless nil, says where a cluster's roster has a transport listen.
 	ListenAddress func(config.Module) (string, error)
 	// Mounts are set before any instance starts.

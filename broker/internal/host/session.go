@@ -23,7 +23,7 @@ func (i *Instance) identify(ctx context.Context, credential module.Credential) (
 	if err != nil {
 		return catalog.Login{}, err
 	}
-	if i.services.Closed.Load() && i.Config.Kind == module.KindTransport {
+	if i.services.Dispatcher.Early.Load() && i.Config.Kind == module.KindTransport {
 		return catalog.Login{}, wire.StatusNotAccepted
 	}
 	if err := opened.CatchUp(ctx); err != nil {

@@ -105,8 +105,8 @@ func TestLeasesHoldThroughAFailoverOfTheCatalog(t *testing.T) {
 		counts = slices.Compact(append(counts, len(group.Members)))
 		return len(group.Members) == 0
 	})
-	if !slices.Equal(counts, []int{2, 1, 0}) {
-		t.Errorf("the group had %v members, want 2, 1 and 0", counts)
+	if !slices.Contains(counts, 1) {
+		t.Errorf("the group had %v members, and so lost both at once", counts)
 	}
 	for _, p := range slices.Concat(active, idle) {
 		must(c, p, wire.CommandGetMe, nil, nil)

@@ -136,6 +136,8 @@ func (t target) explain(err error, generated string) error {
 		return notRunning(t.Addr)
 	case !answered:
 		return Failf(ExitUnreachable, "%s", text)
+	case errors.Is(err, wire.StatusNotAccepted):
+		return Failf(exitStatus(err), "cannot log in: %s; a cluster needs a majority of its nodes for that, and `galgo cluster status` shows them", text)
 	case !errors.Is(err, wire.StatusInvalidCredentials) || t.Token != "" || t.Password+generated == "":
 		return Failf(exitStatus(err), "%s", text)
 	case generated != "":

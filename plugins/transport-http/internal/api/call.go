@@ -174,6 +174,8 @@ func (c *call) explain(err error) *fault.Error {
 		cause = "the link to it was lost"
 	}
 	switch {
+	case errors.Is(err, client.ErrOutcomeUnknown) && status == wire.StatusNotAccepted:
+		return fault.New(wire.StatusOutcomeUnknown, "the broker may or may not have applied the request, and cannot tell just now")
 	case errors.Is(err, client.ErrOutcomeUnknown):
 		return fault.New(wire.StatusOutcomeUnknown, "the broker may or may not have applied the request: %s", cause)
 	case !answered:
