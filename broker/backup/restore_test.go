@@ -23,6 +23,7 @@ import (
 	"github.com/galgo-mq/galgo/internal/sim/clustertest"
 	"github.com/galgo-mq/galgo/internal/sim/peer"
 	"github.com/galgo-mq/galgo/plugins/auth"
+	"github.com/galgo-mq/galgo/sdk/client"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
@@ -227,6 +228,28 @@ func TestARestoredNodeForgetsWritersAndNeverMintsTheirIdsAgain(t *testing.T) {
 	if min(one, other) < last+1<<31 || one == other || max(one, other) >= 1<<43 {
 		t.Errorf("the original's session is %d, and those of two restores %d and %d", last, one, other)
 	}
+}
+
+func TestAProducerCarriesOnWhenARestoredNodeTakesTheAddress(t *testing.T) {
+	t.Parallel()
+	b := brokertest.Start(t)
+	c := withTopic(t, b.Client(), 1, nil)
+	producer := must(c.NewProducer(t.Context(), client.ProducerConfig{Stream: stream, Topic: topic}))
+	produce := func(offset uint64) {
+		check(t, producer.Produce(t.Context(), client.Record{Payload: payload(0, offset, 10)}, nil))
+		check(t, producer.Flush(t.Context()))
+	}
+	produce(0)
+	dir, _ := take(t, c, backup.TakeOptions{})
+	produce(7)
+	must(c.CreateStream(t.Context(), "later"))
+
+	dataDir := newPath(t)
+	must(backup.Restore(t.Context(), dir, dataDir, backup.RestoreOptions{}))
+	b.Restart(at(dataDir))
+	check(t, c.Ping(t.Context()))
+	produce(1)
+	equal(t, "offsets", kept(t, c, 0, 10), [2]uint64{0, 2})
 }
 
 func TestExpiredMessagesCanBeKept(t *testing.T) {

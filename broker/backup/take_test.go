@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/galgo-mq/galgo/broker/backup"
@@ -236,23 +237,26 @@ func flip(t *testing.T, path string, pos int) {
 
 // A power cut may take a `replicated` tail, whose places other messages then take.
 func TestALogThatChangesUnderABackupFailsIt(t *testing.T) {
-	t.Parallel()
-	b := brokertest.Start(t)
-	c := withTopic(t, b.Client(), 1, smallSegments)
-	send(t, c, 0, 0, 5, big)
-	earlier := newPath(t)
-	check(t, os.CopyFS(earlier, os.DirFS(b.Status().DataDir)))
-	send(t, c, 0, 5, 6, big)
+	synctest.Test(t, func(t *testing.T) {
+		b := brokertest.Start(t, brokertest.InMemory())
+		c := withTopic(t, b.Client(), 1, smallSegments)
+		send(t, c, 0, 0, 5, big)
+		synctest.Wait() // for the checkpoint that follows a roll
+		earlier := newPath(t)
+		check(t, os.CopyFS(earlier, os.DirFS(b.Status().DataDir)))
+		send(t, c, 0, 5, 6, big)
 
-	dir := newPath(t)
-	_, err := backup.Take(t.Context(), c, dir, midway(func() {
-		b.Restart(at(earlier))
-		if err := sendOne(t.Context(), b.Client(), 0, 5, big); err != nil {
-			t.Error(err)
-		}
-	}))
-	refused(t, err, "no longer has the records")
-	absent(t, dir)
+		dir := newPath(t)
+		_, err := backup.Take(t.Context(), c, dir, midway(func() {
+			time.Sleep(time.Second) // on the fake clock, which would give the same time again
+			b.Restart(at(earlier))
+			if err := sendOne(t.Context(), b.Client(), 0, 5, big); err != nil {
+				t.Error(err)
+			}
+		}))
+		refused(t, err, "no longer has the records")
+		absent(t, dir)
+	})
 }
 
 func TestARepairedPartitionKeepsItsGaps(t *testing.T) {
@@ -273,7 +277,7 @@ func TestARepairedPartitionKeepsItsGaps(t *testing.T) {
 func TestAMadeUpQueryGetsAnAnswer(t *testing.T) {
 	t.Parallel()
 	b := brokertest.Start(t)
-	c := withTopic(t, b.Client(client.RetryTimeout(time.Second)), 1, nil)
+	c := withTopic(t, b.Client(), 1, nil)
 	send(t, c, 0, 0, 2, 10)
 	route := wire.BackupQuery{Incarnation: 1}
 	for must(c.ReadBackup(t.Context(), &route)).Gone {
