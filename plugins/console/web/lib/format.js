@@ -34,8 +34,12 @@ const timeUnits = [[86400, "d"], [3600, "h"], [60, "min"], [1, "s"], [1e-3, "ms"
 /** @param {number} seconds */
 export function duration(seconds) {
   if (seconds === 0) return "0";
-  const [size, unit] = timeUnits.find(([size]) => seconds >= size) ?? timeUnits[timeUnits.length - 1];
-  return `${rounded.format(seconds / size)} ${unit}`;
+  const found = timeUnits.findIndex(([size]) => seconds >= size);
+  const [size, unit] = timeUnits[found] ?? timeUnits[timeUnits.length - 1];
+  if (seconds < 60) return `${rounded.format(seconds / size)} ${unit}`;
+  const [lesserSize, lesserUnit] = timeUnits[found + 1];
+  const rest = Math.floor((seconds % size) / lesserSize);
+  return `${Math.floor(seconds / size)} ${unit}` + (rest > 0 ? ` ${rest} ${lesserUnit}` : "");
 }
 
 /** @param {number} n @param {number} width */

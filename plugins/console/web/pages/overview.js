@@ -24,7 +24,7 @@ export function overviewPage({ signal, history }) {
   const latency = [
     latencyChart("Send latency", "send", "No sends yet"),
     latencyChart("Read latency", "read", "No reads yet"),
-    latencyChart("Disk sync time", "sync", "No syncs yet"),
+    latencyChart("Disk syncs", "sync", "No syncs yet"),
   ];
   const row = (/** @type {Chart[]} */ charts) => h("div", { class: "charts" }, ...charts.map((chart) => chart.element));
 

@@ -1,4 +1,5 @@
 import { get } from "../data/session.js";
+import { h } from "../lib/dom.js";
 import { bytes, duration } from "../lib/format.js";
 import { Table } from "../ui/table.js";
 import { badge, muted } from "../ui/widgets.js";
@@ -22,7 +23,7 @@ export function settingsTab({ signal }) {
   const table = new Table({
     label: "Settings", key: ({ key }) => key,
     columns: [
-      { title: "Option", style: "mono wrap", order: ({ key }) => key, cell: ({ key }) => key },
+      { title: "Option", style: "mono wrap", order: ({ key }) => key, cell: ({ key }) => h("span", {}, ...key.split(/(?=_)/).flatMap((word) => [h("wbr"), word])) },
       { title: "Value", cell: ({ key, value }) => optionText(key, value) },
       { title: "Source", cell: ({ explicit }) => (explicit ? badge("Set", "good") : muted("default")) },
       { title: "Meaning", style: "prose extra", cell: ({ key }) => muted(specs?.find((spec) => spec.key === key)?.description ?? "") },

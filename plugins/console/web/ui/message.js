@@ -29,8 +29,8 @@ function payloadViewer({ payload, text, size }) {
   };
   const buttons = views.map(([label], i) => button(label, () => choose(i)));
   choose(0);
-  return section("Payload",
-    h("div", { class: "segments", role: "group", "aria-label": "Show the payload as" }, ...buttons),
+  return section(text === null ? "Payload, in hex" : "Payload",
+    text !== null && h("div", { class: "segments", role: "group", "aria-label": "Show the payload as" }, ...buttons),
     size > payload.length && notice("plain", `This is the first ${bytes(payload.length)} of ${bytes(size)}. `, code("galgo consume"), " gives all of it."),
     viewer);
 }
