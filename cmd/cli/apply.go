@@ -29,14 +29,14 @@ names it, and exits with 1.`,
 		Example: `  galgo apply resources.hcl --dry-run
   galgo apply conf.d
   galgo apply conf.d --resize --prune=topics,users --yes`,
-		Args: arguments("FILE"),
+		Args: kit.Arguments("FILE"),
 	}
 	dryRun := cmd.Flags().Bool("dry-run", false, "print the plan, and change nothing")
 	resize := cmd.Flags().Bool("resize", false, "change partition counts; lowering one also takes --prune=topics")
 	prune := cmd.Flags().StringSlice("prune", nil, "delete what has no block, with its messages; `KINDS` narrows that")
 	cmd.Flag("prune").NoOptDefVal = "streams,topics,users"
 	consent := kit.AddYes(cmd)
-	connection := addConnectionFlags(cmd, factories)
+	connection := kit.AddConnection(cmd, factories)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		allowed, err := parsePrune(*prune)
 		if err != nil {
@@ -47,16 +47,16 @@ names it, and exits with 1.`,
 		if err != nil {
 			return err
 		}
-		ctx, release := interruptible(cmd)
+		ctx, release := kit.Interruptible(cmd)
 		defer release()
-		broker, err := connection.open(ctx)
+		broker, err := connection.Open(ctx)
 		if err != nil {
-			return orInterrupted(ctx, err)
+			return kit.OrInterrupted(ctx, err)
 		}
 		defer broker.Close()
 		plan, err := apply.New(ctx, broker, wanted, allowed)
 		if err != nil {
-			return orInterrupted(ctx, fmt.Errorf("%w; nothing was changed", err))
+			return kit.OrInterrupted(ctx, fmt.Errorf("%w; nothing was changed", err))
 		}
 		if len(plan.Deletions) > 0 && !*dryRun {
 			if err := consent.Confirm(ctx, "%s (at %s)", strings.Join(plan.Deletions, "; "), connection.Where()); err != nil {
@@ -73,7 +73,7 @@ func parsePrune(kinds []string) (allowed apply.Allowed, err error) {
 	for _, kind := range kinds {
 		flag := flags[strings.TrimSpace(kind)]
 		if flag == nil {
-			return allowed, usagef("--prune takes streams, topics and users, not %q", kind)
+			return allowed, kit.Usagef("--prune takes streams, topics and users, not %q", kind)
 		}
 		*flag = true
 	}
@@ -82,7 +82,7 @@ func parsePrune(kinds []string) (allowed apply.Allowed, err error) {
 
 func loadResources(path string) (config.Resources, error) {
 	if path == "" {
-		return config.Resources{}, usagef("FILE is empty")
+		return config.Resources{}, kit.Usagef("FILE is empty")
 	}
 	wanted, err := config.LoadResources(config.Sources{File: path, Environ: os.Environ()})
 	if err == nil && len(wanted.Streams)+len(wanted.Users) == 0 {
@@ -96,7 +96,7 @@ func carryOut(ctx context.Context, cmd *cobra.Command, plan apply.Plan, dryRun b
 	for i, step := range plan.Steps {
 		if !dryRun {
 			if err := step.Run(ctx); err != nil {
-				return stoppedAt(plan, i, orInterrupted(ctx, err))
+				return stoppedAt(plan, i, kit.OrInterrupted(ctx, err))
 			}
 		}
 		// A reader that has left must not end the changes halfway, as if all were made.
@@ -105,7 +105,7 @@ func carryOut(ctx context.Context, cmd *cobra.Command, plan apply.Plan, dryRun b
 	for _, note := range plan.Notes {
 		cmd.PrintErrln("note:", note)
 	}
-	switch changes := count(int64(len(plan.Steps)), "change"); {
+	switch changes := kit.Count(len(plan.Steps), "change"); {
 	case len(plan.Steps) == 0 && len(plan.Obstacles) == 0:
 		cmd.PrintErrln("nothing to change: the broker already matches")
 	case dryRun:

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/galgo-mq/galgo/broker/brokertest"
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/sdk/client"
 	"github.com/galgo-mq/galgo/sdk/wire"
@@ -37,7 +38,7 @@ func (a applier) run(file, flags string, status int, changes []string, remarks .
 	root := rootCommand(nil)
 	root.SetOut(&stdout)
 	root.SetErr(&stderr)
-	got := execute(root, args)
+	got := kit.Execute(root, args)
 	if want := strings.Join(changes, "\n"); got != status || strings.TrimSuffix(stdout.String(), "\n") != want {
 		a.t.Fatalf("exit status %d, with:\n%s%s\nwant %d, with:\n%s", got, &stdout, &stderr, status, want)
 	}

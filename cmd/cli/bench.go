@@ -13,6 +13,7 @@ import (
 
 	"github.com/galgo-mq/galgo/cmd/cli/internal/arg"
 	"github.com/galgo-mq/galgo/cmd/cli/internal/bench"
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/internal/bench/floor"
 	"github.com/galgo-mq/galgo/internal/bench/load"
 	"github.com/galgo-mq/galgo/internal/bench/rig"
@@ -22,7 +23,7 @@ import (
 
 // benchFlags are what the user asks of a benchmark.
 type benchFlags struct {
-	*connection
+	*kit.Connection
 	plan          bench.Plan
 	load          load.Shape
 	size, volume  string
@@ -49,9 +50,9 @@ file and replies, or answers a read straight from that file.`,
   galgo bench --transport all --batch 1000 --size 1000
   galgo bench --transport tls,tcp --plugin
   galgo bench --addr broker.internal:8090 --volume 100MB`,
-		Args: arguments(),
+		Args: kit.Arguments(),
 	}
-	f := &benchFlags{connection: addConnectionFlags(cmd, factories), factories: factories}
+	f := &benchFlags{Connection: kit.AddConnection(cmd, factories), factories: factories}
 	flags := cmd.Flags()
 	flags.Lookup("addr").Usage = "measure the running broker at `[SCHEME://]HOST:PORT`, in a stream that is then deleted; $GALGO_ADDR is not read"
 	flags.BoolVar(&f.plan.Floor, "floor", false, "also run each load against the floor, and print the ratios")
@@ -76,9 +77,9 @@ file and replies, or answers a read straight from that file.`,
 				return err
 			}
 		}
-		ctx, release := interruptible(cmd, syscall.SIGHUP)
+		ctx, release := kit.Interruptible(cmd, syscall.SIGHUP)
 		defer release()
-		return orInterrupted(ctx, bench.Run(ctx, f.plan, cmd.OutOrStdout(), cmd.ErrOrStderr()))
+		return kit.OrInterrupted(ctx, bench.Run(ctx, f.plan, cmd.OutOrStdout(), cmd.ErrOrStderr()))
 	}
 	cmd.AddCommand(floorCommand())
 	return cmd
@@ -102,37 +103,37 @@ func (f *benchFlags) completePlan(customLoad bool) error {
 		f.plan.Loads = append(f.plan.Loads, single)
 	}
 	if f.Named != "" && f.Addr == "" {
-		return usagef("--context gives only the login here: name the broker to load with --addr")
+		return kit.Usagef("--context gives only the login here: name the broker to load with --addr")
 	}
 	if f.Addr != "" {
 		f.plan.Addr = f.Addr
-		f.plan.Connect = func(ctx context.Context) (*client.Client, error) { return f.open(ctx) }
+		f.plan.Connect = func(ctx context.Context) (*client.Client, error) { return f.Open(ctx) }
 	}
 	if err := f.planTransports(); err != nil {
 		return err
 	}
 	if err := f.plan.Validate(); err != nil {
-		return usagef("%w", err)
+		return kit.Usagef("%w", err)
 	}
 	return nil
 }
 
 // planTransports puts tcp last, where it is what the others are compared with.
 func (f *benchFlags) planTransports() error {
-	known := schemesOf(f.factories)
+	known := kit.Schemes(f.factories)
 	hasHTTP := slices.ContainsFunc(f.factories, func(factory module.Factory) bool { return factory.ID() == "transport."+bench.HTTP })
 	if hasHTTP {
 		known = append(known, bench.HTTP)
 	}
 	if f.Addr != "" && len(f.schemes) > 0 {
-		return usagef("with --addr, its scheme is the transport: leave out --transport")
+		return kit.Usagef("with --addr, its scheme is the transport: leave out --transport")
 	}
 	if f.Addr != "" && f.plugin {
-		return usagef("--plugin needs a broker that bench starts: leave out --addr")
+		return kit.Usagef("--plugin needs a broker that bench starts: leave out --addr")
 	}
 	for _, scheme := range f.schemes {
 		if scheme != "all" && !slices.Contains(known, scheme) {
-			return usagef("--transport takes all, or some of %s, not %q", strings.Join(known, ", "), scheme)
+			return kit.Usagef("--transport takes all, or some of %s, not %q", strings.Join(known, ", "), scheme)
 		}
 	}
 	add := func(name string, transport client.Transport) {
@@ -164,7 +165,7 @@ func (f *benchFlags) planTransports() error {
 func parseBytes(flag, text string) (int64, error) {
 	bytes, err := humanize.ParseBytes(text)
 	if err != nil || bytes == 0 || bytes > math.MaxInt64 {
-		return 0, usagef("--%s is a number of bytes, such as 1000 or 64KiB, not %q", flag, text)
+		return 0, kit.Usagef("--%s is a number of bytes, such as 1000 or 64KiB, not %q", flag, text)
 	}
 	return int64(bytes), nil
 }
@@ -174,7 +175,7 @@ func floorCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:    "floor-server DIR",
 		Hidden: true,
-		Args:   arguments("DIR"),
+		Args:   kit.Arguments("DIR"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return floor.Run(args[0], cmd.ErrOrStderr())
 		},

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/galgo-mq/galgo/cmd/cli/internal/build"
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 )
 
 func buildCommand() *cobra.Command {
@@ -28,24 +29,24 @@ program's own released version.`,
   galgo build --with example.com/mqtt@v1.2.0 -o galgo-mqtt
   galgo build --with example.com/mine=./mine --keep ./my-galgo`,
 		DisableFlagsInUseLine: true,
-		Args:                  arguments(),
+		Args:                  kit.Arguments(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if request.Output == "" && request.Keep == "" {
-				return usagef("name the binary to make with -o FILE")
+				return kit.Usagef("name the binary to make with -o FILE")
 			}
 			for _, text := range withs {
 				with, err := build.ParseWith(text)
 				if err != nil {
-					return usagef("--with %s: %w", text, err)
+					return kit.Usagef("--with %s: %w", text, err)
 				}
 				request.With = append(request.With, with)
 			}
-			ctx, release := interruptible(cmd)
+			ctx, release := kit.Interruptible(cmd)
 			defer release()
 			request.Progress = cmd.ErrOrStderr()
 			ids, err := build.Run(ctx, request)
 			if err != nil {
-				return orInterrupted(ctx, err)
+				return kit.OrInterrupted(ctx, err)
 			}
 			cmd.PrintErrln("modules:", strings.Join(ids, ", "))
 			if request.Keep != "" {

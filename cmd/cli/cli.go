@@ -37,7 +37,7 @@ func Run(args []string, factories ...module.Factory) int {
 }
 
 func rootCommand(factories []module.Factory) *cobra.Command {
-	root := commandGroup("galgo", "Galgo is a persistent message-streaming broker",
+	root := kit.Group("galgo", "Galgo is a persistent message-streaming broker",
 		serveCommand(factories),
 		validateCommand(factories),
 		configCommand(factories),
@@ -54,7 +54,7 @@ func rootCommand(factories []module.Factory) *cobra.Command {
 		consumecmd.Command(factories),
 		contextcmd.Command(factories),
 		completionCommand(),
-		commandGroup("data", "Work on a stopped broker's data", append(datacmd.Commands(factories...), resetRootPasswordCommand(factories))...),
+		kit.Group("data", "Work on a stopped broker's data", append(datacmd.Commands(factories...), resetRootPasswordCommand(factories))...),
 		benchCommand(factories),
 		versionCommand(),
 	)

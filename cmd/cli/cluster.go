@@ -26,14 +26,14 @@ func clusterCommand(factories []module.Factory) *cobra.Command {
 configuration that lists it. Replicas move to it once it has copied the catalog.`,
 		Example: `  galgo cluster add d --host 10.0.0.4 --ports peer=9090,tcp=8090,http=3000 --wait
   galgo cluster add d    # if the node that is asked has d in its roster`,
-		Args: arguments("NAME"),
+		Args: kit.Arguments("NAME"),
 	}
 	remove := &cobra.Command{
 		Use:     "remove NAME",
 		Short:   "Move a node's replicas to the others, and remove it",
 		Long:    "Remove a node, up or down. It serves until its replicas have moved; stop it after that.",
 		Example: "  galgo cluster remove d --wait",
-		Args:    arguments("NAME"),
+		Args:    kit.Arguments("NAME"),
 	}
 	replace := &cobra.Command{
 		Use:   "replace OLD NEW",
@@ -41,9 +41,9 @@ configuration that lists it. Replicas move to it once it has copied the catalog.
 		Long: `Replace a node, up or down, with one of another name. A node that keeps its
 name needs no command: start it with an empty data directory.`,
 		Example: "  galgo cluster replace c d --host 10.0.0.4 --ports peer=9090,tcp=8090 --wait",
-		Args:    arguments("OLD", "NEW"),
+		Args:    kit.Arguments("OLD", "NEW"),
 	}
-	return commandGroup("cluster", "Show and change a cluster's nodes", trialCommand(factories), clusterStatusCommand(factories),
+	return kit.Group("cluster", "Show and change a cluster's nodes", trialCommand(factories), clusterStatusCommand(factories),
 		changingCluster(add, factories, true, false), changingCluster(remove, factories, false, true), changingCluster(replace, factories, true, true))
 }
 
@@ -60,10 +60,10 @@ func clusterStatusCommand(factories []module.Factory) *cobra.Command {
 		Short: "Show the nodes, with their versions, leaders, lag and problems",
 		Example: `  galgo cluster status
   galgo cluster status --json --addr 10.0.0.1:8090`,
-		Args: arguments(),
+		Args: kit.Arguments(),
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
-	connection := addConnectionFlags(cmd, factories)
+	connection := kit.AddConnection(cmd, factories)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		// A login would need a majority, and this does not.
 		var status wire.ClusterStatus
@@ -137,11 +137,11 @@ func changingCluster(cmd *cobra.Command, factories []module.Factory, adds, remov
 		consent = kit.AddYes(cmd)
 	}
 	wait := cmd.Flags().Bool("wait", false, "return only once the replicas have moved")
-	connection := addConnectionFlags(cmd, factories)
+	connection := kit.AddConnection(cmd, factories)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var change wire.ClusterChange
 		if slices.Contains(args, "") {
-			return usagef("the name of a node cannot be empty")
+			return kit.Usagef("the name of a node cannot be empty")
 		}
 		if removes {
 			change.Remove = args[0]
@@ -151,11 +151,11 @@ func changingCluster(cmd *cobra.Command, factories []module.Factory, adds, remov
 		}
 		for name, port := range ports {
 			if port < 1 || port > math.MaxUint16 {
-				return usagef("--ports %s=%d: a port is 1 to 65535", name, port)
+				return kit.Usagef("--ports %s=%d: a port is 1 to 65535", name, port)
 			}
 			added.Ports[name] = uint16(port)
 		}
-		broker, err := connection.open(cmd.Context())
+		broker, err := connection.Open(cmd.Context())
 		if err != nil {
 			return err
 		}

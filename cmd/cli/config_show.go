@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/sdk/module"
 )
@@ -37,5 +38,5 @@ HCL. A comment gives the origin of each value. Secrets are never printed.`,
 		}
 		return err
 	}
-	return commandGroup("config", "Inspect a broker's settings", show)
+	return kit.Group("config", "Inspect a broker's settings", show)
 }

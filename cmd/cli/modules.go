@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/galgo-mq/galgo/broker"
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/sdk/module"
 )
@@ -61,7 +62,7 @@ var templateEscaper = strings.NewReplacer("${", "$${", "%{", "%%{")
 func describeProgram(out io.Writer, program string, args []string) error {
 	kind, name, _ := strings.Cut(strings.Join(args, ""), ".")
 	if program == "" || name == "" {
-		return usagef("write KIND.NAME --plugin PROGRAM, such as transport.syslog --plugin ./galgo-transport-syslog")
+		return kit.Usagef("write KIND.NAME --plugin PROGRAM, such as transport.syslog --plugin ./galgo-transport-syslog")
 	}
 	factory, err := broker.InspectPlugin(config.Module{Kind: module.Kind(kind), Name: name, Plugin: &config.Plugin{Command: program}})
 	if err == nil {
@@ -91,7 +92,7 @@ func chooseModules(factories []module.Factory, args []string) ([]module.Factory,
 		}
 	}
 	if len(chosen) == 0 {
-		return nil, usagef("this build has no module %q, only %s", args[0], strings.Join(ids, ", "))
+		return nil, kit.Usagef("this build has no module %q, only %s", args[0], strings.Join(ids, ", "))
 	}
 	return chosen, nil
 }

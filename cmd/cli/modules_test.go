@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	tcp "github.com/galgo-mq/galgo/plugins/transport-tcp"
 	"github.com/galgo-mq/galgo/sdk/module"
 )
@@ -33,8 +34,8 @@ func TestTwoModulesWithOneName(t *testing.T) {
 		root := rootCommand([]module.Factory{tcp.Factory(), tcp.Factory()})
 		root.SetOut(&out)
 		root.SetErr(&out)
-		status := execute(root, args)
-		if text := out.String(); status != exitFailure || strings.Count(text, "\n") != 1 || !strings.Contains(text, `"transport.tcp": this build has two modules with this name`) {
+		status := kit.Execute(root, args)
+		if text := out.String(); status != kit.ExitFailure || strings.Count(text, "\n") != 1 || !strings.Contains(text, `"transport.tcp": this build has two modules with this name`) {
 			t.Errorf("%s gave status %d and %q", args, status, text)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/sdk/module"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -18,11 +19,11 @@ func reloadCommand(factories []module.Factory) *cobra.Command {
 came of it. Only changed modules restart. A bad file changes nothing.`,
 		Example: `  galgo reload
   galgo reload --addr 10.0.0.2:8090`,
-		Args: arguments(),
+		Args: kit.Arguments(),
 	}
-	connection := addConnectionFlags(cmd, factories)
+	connection := kit.AddConnection(cmd, factories)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		broker, err := connection.open(cmd.Context())
+		broker, err := connection.Open(cmd.Context())
 		if err != nil {
 			return err
 		}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/galgo-mq/galgo/broker"
 	"github.com/galgo-mq/galgo/cmd/cli/internal/datacmd"
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/cmd/cli/internal/lines"
 	"github.com/galgo-mq/galgo/cmd/cli/internal/localauth"
 	"github.com/galgo-mq/galgo/config"
@@ -40,7 +41,7 @@ file, where your client commands find it. The root user's sessions end; all else
 is kept.`,
 		Example: `  galgo data reset-root-password
   galgo data reset-root-password --config galgo.hcl --password-stdin < password.txt`,
-		Args: arguments(),
+		Args: kit.Arguments(),
 	}
 	flags := addSettingsFlags(cmd)
 	fromStdin := cmd.Flags().Bool("password-stdin", false, "take the new password from standard input")
@@ -97,7 +98,7 @@ func checkOwnStoppedBroker(dataDir string) error {
 
 func takePassword(stdin io.Reader, builtin *auth.BuiltinConfig) error {
 	if isatty.IsTerminal(os.Stdin.Fd()) {
-		return usagef("--password-stdin needs a pipe or a file, as a terminal would show the password")
+		return kit.Usagef("--password-stdin needs a pipe or a file, as a terminal would show the password")
 	}
 	const longestLine = 4096
 	line, err := lines.NewReader(stdin, false, longestLine).Next()

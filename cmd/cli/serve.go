@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/galgo-mq/galgo/broker"
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/sdk/module"
 )
@@ -27,12 +28,12 @@ Flags beat GALGO_* variables, which beat the file, which beats the defaults.`,
 		Example: `  galgo serve
   galgo serve --config galgo.hcl
   galgo serve --data-dir /var/lib/galgo --set transport.tcp.listen=0.0.0.0:8090`,
-		Args: arguments(),
+		Args: kit.Arguments(),
 	}
 	flags := addSettingsFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		// A reload that is asked for during the start follows it.
-		hangups, release := catchHangups()
+		hangups, release := kit.CatchHangups()
 		defer release()
 		settings, err := flags.load(factories)
 		if err != nil {
@@ -47,13 +48,13 @@ Flags beat GALGO_* variables, which beat the file, which beats the defaults.`,
 }
 
 func serve(cmd *cobra.Command, settings config.Config, factories []module.Factory, load func() (config.Config, error), hangups <-chan os.Signal) error {
-	ctx, release := interruptible(cmd)
+	ctx, release := kit.Interruptible(cmd)
 	defer release()
 	b, err := broker.New(settings, factories...)
 	if err != nil {
 		return err
 	}
-	listeners := newAnnouncer(cmd, b.Status, schemesOf(factories))
+	listeners := newAnnouncer(cmd, b.Status, kit.Schemes(factories))
 	b.AllowReload(load, listeners.update)
 	if err := b.Start(ctx); err != nil {
 		if ctx.Err() != nil {

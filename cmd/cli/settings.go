@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/galgo-mq/galgo/broker"
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/sdk/module"
 )
@@ -41,10 +42,10 @@ func (f *settingsFlags) addOffline() {
 // takeFile accepts the configuration as an argument, in place of --config.
 func (f *settingsFlags) takeFile(path string) error {
 	if path == "" {
-		return usagef("FILE is empty")
+		return kit.Usagef("FILE is empty")
 	}
 	if f.file != "" {
-		return usagef("give FILE or --config, not both")
+		return kit.Usagef("give FILE or --config, not both")
 	}
 	f.file = path
 	return nil
@@ -63,7 +64,7 @@ func (f *settingsFlags) sources() (config.Sources, error) {
 	for _, name := range []string{"config", "data-dir", "node"} {
 		// An unset shell variable must not quietly start another broker.
 		if flag := f.cmd.Flag(name); flag != nil && flag.Changed && flag.Value.String() == "" {
-			return config.Sources{}, usagef("--%s is empty", name)
+			return config.Sources{}, kit.Usagef("--%s is empty", name)
 		}
 	}
 	src := config.Sources{File: f.file, Environ: os.Environ(), Set: slices.Clone(f.set), Offline: f.offline, Plugins: broker.InspectPlugin}

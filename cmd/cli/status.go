@@ -1,14 +1,13 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/sdk/module"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -19,12 +18,12 @@ func statusCommand(factories []module.Factory) *cobra.Command {
 		Short: "Show a running broker's state",
 		Example: `  galgo status
   galgo status --json --addr 127.0.0.1:8090`,
-		Args: arguments(),
+		Args: kit.Arguments(),
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON, with the broker's metrics")
-	connection := addConnectionFlags(cmd, factories)
+	connection := kit.AddConnection(cmd, factories)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		broker, err := connection.open(cmd.Context())
+		broker, err := connection.Open(cmd.Context())
 		if err != nil {
 			return err
 		}
@@ -36,24 +35,22 @@ func statusCommand(factories []module.Factory) *cobra.Command {
 		if !*asJSON {
 			return printStatus(cmd.OutOrStdout(), status)
 		}
-		encoder := json.NewEncoder(cmd.OutOrStdout())
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(status)
+		return kit.PrintJSON(cmd.OutOrStdout(), status)
 	}
 	return cmd
 }
 
 func printStatus(out io.Writer, status wire.NodeStatus) error {
-	table := newTable(out)
-	fmt.Fprintf(table, "version\t%s\n", status.Version)
-	fmt.Fprintf(table, "started\t%s\n", status.StartedAt.Local().Format(time.RFC3339))
-	fmt.Fprintf(table, "data directory\t%s\n", status.DataDir)
-	fmt.Fprintf(table, "shards\t%d\n", status.Shards)
-	fmt.Fprintf(table, "streams\t%d\n", status.Streams)
-	fmt.Fprintf(table, "topics\t%d\n", status.Topics)
-	fmt.Fprintf(table, "partitions\t%d\n", status.Partitions)
-	fmt.Fprintf(table, "sessions\t%d\n", status.Sessions)
-	fmt.Fprintf(table, "connections\t%d\n", status.Connections)
+	table := kit.NewTable(out)
+	table.Row("version", status.Version)
+	table.Row("started", kit.Time(status.StartedAt))
+	table.Row("data directory", status.DataDir)
+	table.Row("shards", status.Shards)
+	table.Row("streams", status.Streams)
+	table.Row("topics", status.Topics)
+	table.Row("partitions", status.Partitions)
+	table.Row("sessions", status.Sessions)
+	table.Row("connections", status.Connections)
 	for _, instance := range status.Modules {
 		state := "healthy"
 		if instance.Problem != "" {
@@ -64,15 +61,15 @@ func printStatus(out io.Writer, status wire.NodeStatus) error {
 			if process.PID != 0 {
 				state += fmt.Sprintf(" as pid %d", process.PID)
 			}
-			state += ", " + count(int64(process.Restarts), "restart")
+			state += ", " + kit.Count(process.Restarts, "restart")
 		}
 		if len(instance.Listening) > 0 {
 			state += ", listening on " + strings.Join(instance.Listening, ", ")
 		}
-		fmt.Fprintf(table, "%s\t%s\n", instance.ID, state)
+		table.Row(instance.ID, state)
 	}
 	for _, problem := range status.Problems {
-		fmt.Fprintf(table, "problem\t%s\n", problem)
+		table.Row("problem", problem)
 	}
 	return table.Flush()
 }

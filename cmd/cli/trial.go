@@ -16,6 +16,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/sdk/module"
 )
@@ -30,16 +31,16 @@ Kill a node to see a failover: it is started again ` + trialRestartPause.String(
 		Example: `  galgo cluster trial                # then, in another terminal:
   galgo cluster status
   galgo topic create demo/greetings --partitions 6`,
-		Args: arguments(),
+		Args: kit.Arguments(),
 	}
 	dir := cmd.Flags().String("data-dir", "galgo-trial", "keep the configuration and the nodes' data in `DIR`")
 	file := cmd.Flags().String("config", "", "run every node of the roster in this `FILE` instead")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		switch {
 		case *dir == "":
-			return usagef("--data-dir is empty")
+			return kit.Usagef("--data-dir is empty")
 		case *file == "" && cmd.Flag("config").Changed:
-			return usagef("--config is empty")
+			return kit.Usagef("--config is empty")
 		case !slices.ContainsFunc(factories, func(f module.Factory) bool { return f.Kind() == module.KindCluster }):
 			return errors.New("this build has no cluster module")
 		}
@@ -106,7 +107,7 @@ func nodeNames(settings config.Config) (names []string, _ error) {
 }
 
 func runTrial(cmd *cobra.Command, names []string, serve ...string) error {
-	ctx, release := interruptible(cmd, syscall.SIGHUP)
+	ctx, release := kit.Interruptible(cmd, syscall.SIGHUP)
 	defer release()
 	ctx, abandon := context.WithCancel(ctx)
 	defer abandon()

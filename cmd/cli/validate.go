@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/sdk/module"
 )
@@ -17,7 +18,7 @@ func validateCommand(factories []module.Factory) *cobra.Command {
 no port and touches no data, but runs each plugin program to ask for its settings.`,
 		Example: `  galgo validate galgo.hcl
   galgo validate --offline conf.d    # in CI, with no secrets or plugins at hand`,
-		Args: arguments("FILE"),
+		Args: kit.Arguments("FILE"),
 	}
 	flags := &settingsFlags{cmd: cmd}
 	flags.addOverrides()
@@ -38,7 +39,7 @@ no port and touches no data, but runs each plugin program to ask for its setting
 			cmd.PrintErrln(skip)
 		}
 		if len(skipped) > 0 {
-			cmd.PrintErrln(args[0], "is valid, apart from", count(int64(len(skipped)), "skipped item"))
+			cmd.PrintErrln(args[0], "is valid, apart from", kit.Count(len(skipped), "skipped item"))
 		} else {
 			cmd.PrintErrln(args[0], "is valid")
 		}
