@@ -11,7 +11,6 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/mattn/go-isatty"
 	"github.com/spf13/cobra"
 
 	"github.com/galgo-mq/galgo/broker"
@@ -97,7 +96,7 @@ func checkOwnStoppedBroker(dataDir string) error {
 }
 
 func takePassword(stdin io.Reader, builtin *auth.BuiltinConfig) error {
-	if isatty.IsTerminal(os.Stdin.Fd()) {
+	if kit.IsTyped(os.Stdin) {
 		return kit.Usagef("--password-stdin needs a pipe or a file, as a terminal would show the password")
 	}
 	const longestLine = 4096

@@ -65,9 +65,6 @@ func isTerminal(stream any) bool {
 // IsTyped says whether in is a person at a terminal.
 func IsTyped(in io.Reader) bool { return isTerminal(in) }
 
-// IsShown says whether out is a terminal.
-func IsShown(out io.Writer) bool { return isTerminal(out) }
-
 // screen is a terminal that gets only text, line feeds and tabs.
 type screen struct {
 	raw io.Writer
