@@ -1,8 +1,10 @@
 package test
 
 import (
+	"bytes"
 	"debug/buildinfo"
 	"encoding/json"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -60,7 +62,7 @@ func TestABuildWithoutAModuleLacksItsLibrary(t *testing.T) {
 	home, checkout := homeWithGo(t)
 	want := moduleIDs(succeeds(t, home.Run("", "modules")))
 	args := []string{"build", "--with", ourModule + "=" + checkout, "-o", "small"}
-	for id := range optionalLibraries {
+	for _, id := range append(slices.Collect(maps.Keys(optionalLibraries)), "handler.console") {
 		args, want = append(args, "--without", id), slices.DeleteFunc(want, func(other string) bool { return other == id })
 	}
 	// The first compilation may take longer than a command is otherwise given.
@@ -71,6 +73,13 @@ func TestABuildWithoutAModuleLacksItsLibrary(t *testing.T) {
 	for id, library := range optionalLibraries {
 		if standard, custom := links(t, galgotest.Binary(t), library), links(t, small, library); !standard || custom {
 			t.Errorf("%s is linked with %s: %v; without it: %v", library, id, standard, custom)
+		}
+	}
+	page, err := os.ReadFile("../plugins/console/web/index.html")
+	check(t, err)
+	for binary, want := range map[string]bool{galgotest.Binary(t): true, small: false} {
+		if content, err := os.ReadFile(binary); err != nil || bytes.Contains(content, page) != want {
+			t.Errorf("%s should have the console's page: %v (%v)", binary, want, err)
 		}
 	}
 	listing, err := home.Program(small, "modules").Output()
