@@ -91,7 +91,7 @@ func (c *Client) OrderOf(header *wire.RequestHeader) Order {
 	return RunInTurn
 }
 
-// IsQuick says whether a request has a reply, and yields before any wait for it.
+// IsQuick says whether a request has a reply, and yields or stalls before any wait for it.
 func (c *Client) IsQuick(header *wire.RequestHeader) bool {
 	command := header.Command()
 	return command == wire.CommandSend || command == wire.CommandStoreOffset || command == wire.CommandPoll && c.dialect() != wire.V011

@@ -60,6 +60,7 @@ func (r *Request) serveInCluster(command *command, body wire.Body) error {
 // awaitWatermark says whether the catalog has what the client has seen, or soon
 // gets it from its leader. It keeps the connection, as the next request needs it too.
 func (r *Request) awaitWatermark() bool {
+	r.stall()
 	return r.caller.Cluster != nil && r.caller.Cluster.Await(r.life, r.Header.Fence.MetadataOp) == nil
 }
 
@@ -90,7 +91,9 @@ func (r *Request) isCancellable() bool {
 
 // catchUp keeps the connection for a write that has no lane yet, so that the next cannot overtake it.
 func (r *Request) catchUp(command *command) error {
-	if command.kind != partitionWrite {
+	if command.kind == partitionWrite {
+		r.stall()
+	} else {
 		r.yield()
 	}
 	return r.caller.Cluster.CatchUp(r.life)

@@ -14,6 +14,8 @@ type Request struct {
 	Header wire.RequestHeader
 	// Body may be changed by handling it.
 	Body []byte
+	// OnStall, unless nil, is called before each wait that does not yield.
+	OnStall func()
 
 	client *Client
 	caller *store.Caller
@@ -71,6 +73,15 @@ func (r *Request) yield() {
 	if r.mayYield {
 		r.mayYield = false
 		r.onYield()
+	} else {
+		r.stall()
+	}
+}
+
+// stall comes before a wait during which the request may keep the connection.
+func (r *Request) stall() {
+	if r.OnStall != nil {
+		r.OnStall()
 	}
 }
 

@@ -68,7 +68,6 @@ func (s *stream) serve(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { s.stopReading(ctx.Err()) })()
 	s.read()
 	s.readers.Wait()
-	s.flush()
 	s.mu.Lock()
 	cause := s.cause
 	s.mu.Unlock()
@@ -128,6 +127,7 @@ func (s *stream) read() {
 			return
 		}
 	}
+	s.flush()
 }
 
 func (s *stream) exchange(x *exchange) error {
@@ -177,8 +177,8 @@ func (s *stream) exchange(x *exchange) error {
 	return nil
 }
 
-// nextIsQuick says whether a whole request has been read that will be answered
-// or yield without a wait.
+// nextIsQuick says whether a whole request has been read that flushes before
+// any wait for its reply.
 func (s *stream) nextIsQuick() bool {
 	next := s.in.peekFrame()
 	if next == nil {
@@ -227,7 +227,12 @@ func (s *stream) passTurn() {
 }
 
 func (s *stream) beginExchange() *exchange {
-	s.link.inFlight <- struct{}{}
+	select {
+	case s.link.inFlight <- struct{}{}:
+	default: // another stream may have taken the place that this one just left
+		s.flush()
+		s.link.inFlight <- struct{}{}
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if last := len(s.spare) - 1; last >= 0 {
@@ -240,6 +245,11 @@ func (s *stream) beginExchange() *exchange {
 		x.yielded = true
 		s.readers.Go(s.read)
 	})
+	x.OnStall = func() {
+		if !x.yielded {
+			s.flush()
+		}
+	}
 	return x
 }
 

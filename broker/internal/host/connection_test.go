@@ -112,3 +112,20 @@ func TestAConnectionIsDoneWithoutALoginOrWithItsModule(t *testing.T) {
 		}
 	})
 }
+
+func TestAReplyIsNotHeldWhileItsStreamWaitsForAPlace(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, r *rig) {
+		const places = 512
+		connection := r.connect()
+		p := streamOf(t, connection, endless).Login(brokertest.Username, brokertest.Password)
+		// Each silent stream takes a place, and the last waits for the one that p gives up.
+		for range places {
+			synctest.Wait()
+			streamOf(t, connection, endless)
+		}
+		synctest.Wait()
+		p.Post(append(p.Frame(wire.CommandPing, nil), p.Frame(wire.CommandPoll, nil)...))
+		synctest.Wait()
+		equal(t, "replies", p.Unread(), 1)
+	})
+}
