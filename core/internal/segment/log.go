@@ -185,7 +185,7 @@ func (l *Log) activate() (err error) {
 
 func (l *Log) deactivate() {
 	if l.active != nil {
-		l.giveBackRoom()
+		l.GiveBackRoom()
 		l.last().release()
 		l.active = nil
 	}

@@ -133,6 +133,8 @@ func (t *tail) settle(dir *directory) (torn bool, err error) {
 		if err := t.cut(end); err != nil {
 			return false, err
 		}
+	} else {
+		t.giveBackBlocks(end)
 	}
 	for _, first := range rewritten {
 		if err := t.withFile(first, func(file vfs.File, _ *window) error { return file.Sync() }); err != nil {

@@ -1,5 +1,7 @@
 package segment
 
+import "github.com/galgo-mq/galgo/internal/vfs"
+
 const (
 	// smallSync is the most that a sync may carry and still be bound by the
 	// disk's latency. A larger one would pay for writing its blocks twice.
@@ -12,6 +14,9 @@ const (
 	// ampleSpace is how much must be free for room to be made, so that room
 	// never takes what a full disk keeps in reserve.
 	ampleSpace = 1 << 30
+	// ShortSpace is the free space below which room should be given back. It is
+	// well under ampleSpace, so that this seldom leads straight to new room.
+	ShortSpace = 256 << 20
 )
 
 var zeros [maxZeroed]byte
@@ -58,10 +63,18 @@ func (l *Log) hasAmpleSpace() bool {
 
 func (r *room) syncBegins() { r.lastSync, r.unsynced = r.unsynced, 0 }
 
-// giveBackRoom needs no sync, as zeros after the last record mean nothing.
-func (l *Log) giveBackRoom() {
+// GiveBackRoom needs no sync, as zeros after the last record mean nothing.
+func (l *Log) GiveBackRoom() {
 	if max(l.room.zeroedTo, l.room.allocatedTo) > l.end.Pos {
 		_ = l.active.Truncate(l.end.Pos)
 	}
 	l.room = room{}
+}
+
+// giveBackBlocks frees what a crash left allocated past the last record, which
+// the file's size does not show. A failure only wastes them.
+func (t *tail) giveBackBlocks(end place) {
+	if end.Pos >= minAllocated {
+		_ = t.withFile(end.first, func(file vfs.File, _ *window) error { return file.Truncate(end.Pos) })
+	}
 }

@@ -3,6 +3,7 @@ package shard
 import (
 	"sync/atomic"
 
+	"github.com/galgo-mq/galgo/core/internal/segment"
 	"github.com/galgo-mq/galgo/internal/vfs"
 )
 
@@ -23,6 +24,8 @@ type Space struct {
 	Dir string
 
 	allowance atomic.Int64
+	// short says that the disk, when last asked, had no space to spare for room.
+	short atomic.Bool
 }
 
 // take says whether a write of n bytes leaves keep, which is at most the reserve.
@@ -35,6 +38,7 @@ func (s *Space) take(n int, keep int64) bool {
 		s.allowance.Store(maxAllowance)
 		return true // the write itself will tell
 	}
+	s.short.Store(free < segment.ShortSpace)
 	left := int64(min(free, 1<<62)) - int64(n)
 	s.allowance.Store(min(left-reserve, maxAllowance))
 	return left >= keep

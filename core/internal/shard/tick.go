@@ -66,6 +66,9 @@ func (p *Partition) tend() bool {
 	if p.closing {
 		return false
 	}
+	if p.env.Space.short.Load() { // refused sends would keep it from ever resting
+		p.log.GiveBackRoom()
+	}
 	p.syncTo = p.log.End().Index
 	p.progress()
 	if !p.idle() || p.syncing || p.save != nil {

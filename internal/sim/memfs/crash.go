@@ -30,7 +30,7 @@ func (c copier) of(n *node) *node {
 	if n == nil || c[n] != nil {
 		return c[n]
 	}
-	next := &node{content: bytes.Clone(n.content), synced: bytes.Clone(n.synced), edits: slices.Clone(n.edits), gone: n.gone}
+	next := &node{content: bytes.Clone(n.content), synced: bytes.Clone(n.synced), edits: slices.Clone(n.edits), gone: n.gone, allocatedTo: n.allocatedTo}
 	c[n] = next
 	next.names, next.syncedNames = c.ofAll(n.names), c.ofAll(n.syncedNames)
 	return next

@@ -74,12 +74,32 @@ func (f *file) Truncate(size int64) error {
 		}
 		if fault == nil {
 			f.node.edit(edit{offset: int(size), truncate: true})
+			f.node.allocatedTo = min(f.node.allocatedTo, size)
 		}
 		return fault
 	})
 }
 
-func (*file) Allocate(_, _ int64) {}
+func (f *file) Allocate(pos, length int64) {
+	f.fs.mu.Lock()
+	defer f.fs.mu.Unlock()
+	f.node.allocatedTo = max(f.node.allocatedTo, pos+length)
+}
+
+// Allocated returns how much is set aside past the ends of all files.
+func (f *FS) Allocated() int64 {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.root.allocated()
+}
+
+func (n *node) allocated() int64 {
+	total := max(n.allocatedTo-int64(len(n.content)), 0)
+	for _, child := range n.names {
+		total += child.allocated()
+	}
+	return total
+}
 
 func (f *file) Sync() error {
 	return f.do(Sync, func(fault error) error {

@@ -10,6 +10,7 @@ type node struct {
 	content, synced []byte
 	edits           []edit // unsynced, oldest first
 	holder          *lock
+	allocatedTo     int64
 
 	names, syncedNames map[string]*node // nil for a file
 	gone               bool             // its removal is durable
