@@ -78,7 +78,8 @@ func (c *Client) Snapshot(ctx context.Context, parts ...wire.SnapshotPart) ([]by
 }
 
 // Profile returns a profile of the node's process, for `go tool pprof`. It takes
-// as long as the request's Seconds, and ending ctx ends the sampling.
+// as long as the request's Seconds, and ending ctx ends the sampling. If another
+// is being sampled, it fails at once with wire.StatusNotAccepted.
 func (c *Client) Profile(ctx context.Context, request wire.Profile) ([]byte, error) {
 	return c.runRaw(ctx, command{action: "take a profile", code: wire.CommandProfile, body: &request, wait: time.Duration(request.Seconds) * time.Second})
 }

@@ -55,6 +55,12 @@ func (r *request) isPartitionWrite() bool {
 	return r.command == wire.CommandSend || r.command == wire.CommandStoreOffset || r.command == wire.CommandDeleteOffset
 }
 
+// staysFailed holds for a profile that a node was asked for. Further tries could
+// reach another node, whose profile would pass for that one's.
+func (r *request) staysFailed(err error) bool {
+	return r.header.Command() == wire.CommandProfile && !isSessionGone(err)
+}
+
 // failure words err for the caller.
 func (r *request) failure(action string, err error) error {
 	return &failure{action: action, unknown: r.uncertain, cause: err}
@@ -65,7 +71,7 @@ func (c *Client) do(ctx context.Context, r *request) ([]byte, error) {
 	var retry backoff
 	for {
 		payload, err := c.attempt(ctx, r)
-		if err == nil || !isPassing(err) || r.uncertain && r.noReceipt {
+		if err == nil || !isPassing(err) || r.uncertain && r.noReceipt || r.staysFailed(err) {
 			return payload, err
 		}
 		if err := c.pause(ctx, &retry, err); err != nil {
