@@ -152,10 +152,14 @@ func TestClusterKeepsClientsFromANodeThatIsStarting(t *testing.T) {
 	c.Await("the node to be up, and starting", func() bool { return v.nodes()[2].Health == wire.NodeStarting && v.cluster().UnderReplicated == 0 })
 	// A read may need a module that has not started.
 	lone.Expect(wire.StatusNotAccepted, wire.CommandPoll, &wire.Poll{OffsetRef: lone.place(reader, partition), Strategy: wire.Strategy{Kind: wire.FromFirst}, Count: 1})
+	route, _ := dialNode(c, "a", wire.V012, "lone").route(partition)
+	backUp := &wire.BackupQuery{Topic: lone.describe().ID, Partition: partition, Incarnation: route.Incarnation}
+	lone.Expect(wire.StatusNotAccepted, wire.CommandBackupPartition, backUp)
 	close(proceed)
 	wantSame(t, "its start", <-started, nil)
 	c.Await("it to be healthy", func() bool { return v.nodes()[2].Health == wire.NodeHealthy })
 	wantSame(t, "messages", lone.all(partition), []string{"on c"})
+	lone.Expect(wire.StatusOK, wire.CommandBackupPartition, backUp)
 }
 
 func TestClusterReloadsOneNode(t *testing.T) {

@@ -23,9 +23,6 @@ type (
 // CheckpointName is that of the file in a log's directory.
 const CheckpointName = segment.CheckpointName
 
-// ErrDiverged means that a log lacks records that it had earlier.
-var ErrDiverged = segment.ErrDiverged
-
 // DecodePrefix reads an Export's checkpoint, or one that a Prefix encoded.
 func DecodePrefix(checkpoint []byte) (*Prefix, error) { return shard.DecodePrefix(checkpoint) }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,7 +18,9 @@ import (
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/core"
 	"github.com/galgo-mq/galgo/internal/vfs"
+	"github.com/galgo-mq/galgo/plugins/auth"
 	"github.com/galgo-mq/galgo/sdk/client"
+	"github.com/galgo-mq/galgo/sdk/module"
 )
 
 const stream, topic = "shop", "orders"
@@ -135,11 +138,20 @@ type load struct {
 	stop         func()
 }
 
-const loadSize = 8 << 10
+const (
+	loadSize = 32 << 10
+	// loadFilled messages are a little more than a segment, and loadEnd keeps a slow backup from filling the disk.
+	loadFilled, loadEnd = 34, 300
+)
 
-// startLoad returns once each partition has more than a segment.
-func startLoad(t *testing.T, c *client.Client, partitions uint32) *load {
-	l := &load{acknowledged: make([]atomic.Uint64, partitions)}
+// startLoad gives the topic its people, and returns once each partition has more
+// than a segment. Nothing slow comes between that and the caller's backup.
+func startLoad(t *testing.T, admin, c *client.Client, partitions uint32) (l *load, token string) {
+	const first = 3
+	for partition := range partitions {
+		send(t, c, partition, 0, first, loadSize)
+	}
+	l, token = &load{acknowledged: make([]atomic.Uint64, partitions)}, addPeople(t, admin)
 	var stopped atomic.Bool
 	var running, warm sync.WaitGroup
 	for partition := range partitions {
@@ -147,13 +159,12 @@ func startLoad(t *testing.T, c *client.Client, partitions uint32) *load {
 		running.Go(func() {
 			warmed := sync.OnceFunc(warm.Done)
 			defer warmed()
-			// The bound keeps a slow backup from filling the disk.
-			for offset := uint64(0); offset < 2000 && !stopped.Load(); offset++ {
+			for offset := uint64(first); offset < loadEnd && !stopped.Load(); offset++ {
 				if err := sendOne(t.Context(), c, partition, offset, loadSize); err != nil {
 					t.Error(err)
 					return
 				}
-				if l.acknowledged[partition].Store(offset + 1); offset*loadSize > 1<<20 {
+				if l.acknowledged[partition].Store(offset + 1); offset >= loadFilled {
 					warmed()
 				}
 			}
@@ -165,7 +176,7 @@ func startLoad(t *testing.T, c *client.Client, partitions uint32) *load {
 	}
 	t.Cleanup(l.stop)
 	warm.Wait()
-	return l
+	return l, token
 }
 
 func (l *load) ends() (ends []uint64) {
@@ -198,6 +209,12 @@ func at(dataDir string) brokertest.Option {
 	return brokertest.Configure(func(c *config.Config) { c.DataDir = dataDir })
 }
 
+// withStoredRoot leaves root's password to the backup.
+func withStoredRoot(c *config.Config) {
+	i := slices.IndexFunc(c.Modules, func(m config.Module) bool { return m.Kind == module.KindAuth })
+	c.Modules[i].Settings = &auth.BuiltinConfig{}
+}
+
 // restored starts a broker on a backup.
 func restored(t *testing.T, dir string, options ...brokertest.Option) *brokertest.Broker {
 	t.Helper()
@@ -206,7 +223,7 @@ func restored(t *testing.T, dir string, options ...brokertest.Option) *brokertes
 	check(t, err)
 	verifyData(t, dataDir)
 	t.Cleanup(func() { verifyData(t, dataDir) }) // once the broker has stopped
-	b := brokertest.Start(t, append(options, at(dataDir))...)
+	b := brokertest.Start(t, append(options, at(dataDir), brokertest.Configure(withStoredRoot))...)
 	equal(t, "problems", b.Status().Problems, []string{})
 	return b
 }

@@ -253,6 +253,7 @@ func TestAProducerCarriesOnWhenARestoredNodeTakesTheAddress(t *testing.T) {
 }
 
 func TestExpiredMessagesCanBeKept(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		c := withTopic(t, brokertest.Start(t, brokertest.InMemory()).Client(), 1, map[string]string{"message_expiry": "1m"})
 		send(t, c, 0, 0, 3, 10)

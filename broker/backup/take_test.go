@@ -69,8 +69,7 @@ func TestABackupUnderLoadHasAllThatCameBeforeIt(t *testing.T) {
 	t.Parallel()
 	original := brokertest.Start(t)
 	c := withTopic(t, original.Client(), 3, map[string]string{"segment_size": "1MiB"})
-	sending := startLoad(t, original.Client(), 3)
-	token := addPeople(t, c)
+	sending, token := startLoad(t, c, original.Client(), 3)
 	before := sending.ends()
 	dir, summary := take(t, c, backup.TakeOptions{})
 	sending.stop()
@@ -93,9 +92,8 @@ func TestAClusterIsBackedUpThroughTheLossOfANode(t *testing.T) {
 	t.Parallel()
 	nodes := clustertest.Start(t, "a", "b", "c")
 	c := withTopic(t, nodes.Client("a", "b", "c"), 3, map[string]string{"segment_size": "1MiB"})
-	sending := startLoad(t, nodes.Client("b", "c"), 3)
-	token := addPeople(t, c)
 	id := must(c.ClusterStatus(t.Context())).ID
+	sending, token := startLoad(t, c, nodes.Client("b", "c"), 3)
 	before := sending.ends()
 	// The node is the client's own, and leads a partition.
 	dir, _ := take(t, c, midway(func() { nodes.Kill("a") }))
@@ -175,6 +173,7 @@ func TestWhatIsRemovedDuringABackupIsNotInIt(t *testing.T) {
 		}, [2]uint64{}, 0, []string{"shop/orders"}},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			c := withTopic(t, brokertest.Start(t).Client(), 1, smallSegments)
 			send(t, c, 0, 0, 14, big)
 			var removed error
@@ -237,6 +236,7 @@ func flip(t *testing.T, path string, pos int) {
 
 // A power cut may take a `replicated` tail, whose places other messages then take.
 func TestALogThatChangesUnderABackupFailsIt(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		b := brokertest.Start(t, brokertest.InMemory())
 		c := withTopic(t, b.Client(), 1, smallSegments)

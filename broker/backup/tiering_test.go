@@ -39,6 +39,7 @@ func tiered(t *testing.T) (b *brokertest.Broker, archive string) {
 }
 
 func TestABackupNeedsNoObjectStore(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		original, _ := tiered(t)
 		c := original.Client()
@@ -58,6 +59,7 @@ func TestABackupNeedsNoObjectStore(t *testing.T) {
 }
 
 func TestARestoredNodeNeverDeletesTheOriginalsObjects(t *testing.T) {
+	t.Parallel()
 	for _, skip := range []bool{false, true} {
 		synctest.Test(t, func(t *testing.T) {
 			original, archive := tiered(t)
@@ -87,6 +89,7 @@ func TestARestoredNodeNeverDeletesTheOriginalsObjects(t *testing.T) {
 }
 
 func TestALostObjectFailsABackup(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		original, archive := tiered(t)
 		check(t, os.Remove(glob(archive, "*/*/*.segment")[1]))

@@ -96,6 +96,9 @@ func backupPartition(r *Request, q *wire.BackupQuery) (err error) {
 
 // serveBackup answers a node that has checked the client's rights.
 func (d *Dispatcher) serveBackup(ctx context.Context, call *relay.Incoming, q *wire.BackupQuery) (wire.BackupPiece, error) {
+	if d.Early.Load() {
+		return wire.BackupPiece{}, wire.StatusNotPrimary // its object store has not started
+	}
 	piece, err := newClient(d, 0, Origin{}).NewRequest(ctx, nil).readPiece(q)
 	call.Reply = []core.Part{{Bytes: piece.Data}}
 	return piece, err

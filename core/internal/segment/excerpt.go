@@ -5,9 +5,9 @@ import (
 	"io"
 )
 
-// ErrDiverged means that a log lacks records that it had earlier, as after a
+// errDiverged means that a log lacks records that it had earlier, as after a
 // power cut that took its unsynced tail.
-var ErrDiverged = errors.New("the log no longer has the records that it had")
+var errDiverged = errors.New("the log no longer has the records that it had")
 
 // Excerpt is what is left to copy of a segment. It means the same on every
 // replica, whose files differ only within envelopes.
@@ -39,9 +39,9 @@ func (v View) Cold() []Remote { return v.cold() }
 // only a record that is larger than limit, which must exceed an envelope.
 func (v View) Copy(e Excerpt, limit int, archive Archive) (data []byte, next Point, err error) {
 	if e.End.Index > v.end.Index {
-		return nil, next, ErrDiverged
+		return nil, next, errDiverged
 	}
-	err = ErrDiverged
+	err = errDiverged
 	if i := lastFileBefore(v.files, func(p Point) bool { return p.Index < e.First }); i < len(v.files) && v.files[i].first() == e.First {
 		var h *handle
 		if h, err = v.acquire(i); err == nil {
@@ -63,7 +63,7 @@ func (v View) Copy(e Excerpt, limit int, archive Archive) (data []byte, next Poi
 func (e *Excerpt) copyFrom(source io.ReaderAt, size int64, name string, limit int) ([]byte, Point, error) {
 	at, skip := e.At, e.Skip
 	if at.Pos < 0 || skip < 0 || at.Pos >= e.End.Pos || e.End.Pos > size {
-		return nil, at, ErrDiverged
+		return nil, at, errDiverged
 	}
 	w := window{source: source, limit: size}
 	defer w.release()
@@ -76,7 +76,7 @@ func (e *Excerpt) copyFrom(source io.ReaderAt, size int64, name string, limit in
 		switch {
 		case err != nil:
 		case left <= 0 || at.Pos+r.size() > e.End.Pos:
-			return nil, at, ErrDiverged
+			return nil, at, errDiverged
 		case left > room && len(data) > 0:
 			return data, at, nil
 		case r.Kind == KindBatch:
@@ -99,7 +99,7 @@ func (e *Excerpt) copyFrom(source io.ReaderAt, size int64, name string, limit in
 		at.Time = e.End.Time
 	}
 	if at != e.End {
-		return nil, at, ErrDiverged
+		return nil, at, errDiverged
 	}
 	return data, at, nil
 }
