@@ -41,31 +41,29 @@ func (b *Broker) measure() metrics.Node {
 	return node
 }
 
-// measureTopic asks no other node, and wakes no idle partition.
+// measureTopic visits each partition once. It asks no other node, and wakes no idle partition.
 func measureTopic(caller *store.Caller, stream *catalog.Stream, topic *catalog.Topic) metrics.Topic {
-	sum := metrics.Topic{Stream: stream.Name, Name: topic.Name}
-	for _, group := range topic.Groups {
-		sum.Groups = append(sum.Groups, metrics.Group{Name: group.Name, Members: len(group.Members)})
+	sum, read := metrics.Topic{Stream: stream.Name, Name: topic.Name}, map[core.Consumer]uint64{}
+	var plan core.Readers
+	plan.Visit = func(consumer core.Consumer, stored core.Stored) {
+		if consumer.Group {
+			read[consumer] += plan.End - plan.Start - groups.Behind(plan.Start, plan.End, stored.Next())
+		}
 	}
 	for partition := range uint32(len(topic.Partitions)) {
-		key := topic.Key(partition)
+		plan.Key = topic.Key(partition)
 		if caller.Cluster != nil {
-			if _, leads := caller.Cluster.Leads(key); !leads {
+			if _, leads := caller.Cluster.Leads(plan.Key); !leads {
 				continue
 			}
 		}
-		plan, err := caller.Glance(key)
-		if err != nil {
-			continue
+		if caller.Do(&plan, &plan.Call) == nil {
+			_, bytes := plan.View.Extent(plan.Start)
+			sum.Written, sum.Kept, sum.Bytes = sum.Written+plan.End, sum.Kept+plan.End-plan.Start, sum.Bytes+bytes
 		}
-		_, bytes := plan.View.Extent(plan.Start)
-		sum.Written, sum.Kept, sum.Bytes = sum.Written+plan.End, sum.Kept+plan.End-plan.Start, sum.Bytes+bytes
-		for i, group := range topic.Groups {
-			*plan = core.Plan{Call: core.Call{Key: key}, Passive: true, Consumer: groups.Consumer(group.ID)}
-			if caller.Do(plan, &plan.Call) == nil {
-				sum.Groups[i].Lag += groups.Behind(plan.Start, plan.End, plan.Stored.Next())
-			}
-		}
+	}
+	for _, group := range topic.Groups {
+		sum.Groups = append(sum.Groups, metrics.Group{Name: group.Name, Members: len(group.Members), Lag: sum.Kept - read[groups.Consumer(group.ID)]})
 	}
 	return sum
 }

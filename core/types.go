@@ -23,6 +23,7 @@ type (
 	Trim        = shard.Trim
 	Command     = shard.Command
 	Plan        = shard.Plan
+	Readers     = shard.Readers
 	Watch       = shard.Watch
 	Unwatch     = shard.Unwatch
 	Mend        = shard.Mend

@@ -42,6 +42,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "One sync in a hundred takes over 0.5 s on {{ $labels.instance }}."
+      - alert: GalgoStalled
+        expr: galgo_partitions_responsive == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "Partitions on {{ $labels.instance }} do not answer; its disk may have stalled."
       - alert: GalgoRequestsFailing
         expr: rate(galgo_request_errors_total{status=~"1|57|4011"}[2m]) > 0
         for: 5m

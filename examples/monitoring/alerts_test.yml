@@ -8,6 +8,7 @@ tests:
       - {series: 'up{job="galgo"}', values: 1x40}
       - {series: 'galgo_ready{job="galgo"}', values: 1x40}
       - {series: 'galgo_problems{job="galgo"}', values: 0x40}
+      - {series: 'galgo_partitions_responsive{job="galgo"}', values: 1x29 0 1x9}
       - {series: 'galgo_module_healthy{module="auth.jwt",job="galgo"}', values: 1x40}
       - {series: 'galgo_disk_free_bytes{job="galgo"}', values: 20x40}
       - {series: 'galgo_disk_size_bytes{job="galgo"}', values: 100x40}
@@ -43,6 +44,7 @@ tests:
       - {series: 'up{job="galgo"}', values: 0x40}
       - {series: 'galgo_ready{job="galgo"}', values: 0x40}
       - {series: 'galgo_problems{job="galgo"}', values: 1x40}
+      - {series: 'galgo_partitions_responsive{job="galgo"}', values: 0x40}
       - {series: 'galgo_module_healthy{module="auth.jwt",job="galgo"}', values: 0x40}
       - {series: 'galgo_disk_free_bytes{job="galgo"}', values: 5x40}
       - {series: 'galgo_disk_size_bytes{job="galgo"}', values: 100x40}
@@ -75,6 +77,7 @@ tests:
           - {labels: '{alertname="GalgoDiskFilling"}', value: 1}
           - {labels: '{alertname="GalgoDiskFull"}', value: 1}
           - {labels: '{alertname="GalgoSlowSyncs"}', value: 1}
+          - {labels: '{alertname="GalgoStalled"}', value: 1}
           - {labels: '{alertname="GalgoRequestsFailing"}', value: 1}
           - {labels: '{alertname="GalgoLimitHit"}', value: 1}
           - {labels: '{alertname="GalgoNearClientLimit"}', value: 1}

@@ -31,6 +31,7 @@ func (r *Request) operation() metrics.Operation {
 // scrape is open to any login, as Iggy's metrics are. Names of topics and groups are not.
 func scrape(r *Request) error {
 	r.yield()
+	r.takePlace(nil, r.client.loaded)
 	text := bytes.NewBuffer(r.out)
 	err := r.client.Metrics.Write(text, r.holds(wire.ReadServers, r.target()))
 	r.out = text.Bytes()

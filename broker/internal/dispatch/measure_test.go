@@ -54,21 +54,45 @@ func TestAScrapeNamesTopicsOnlyToThoseWhoMayReadServers(t *testing.T) {
 	admin.withTopic(2).withGroup().send(0, "a", "b", "c")
 	reset := wire.ResetGroup{GroupRef: theGroup, To: wire.ResetToOffset, Offset: 1}
 	admin.Do(wire.CommandResetGroup, &reset, nil)
+	admin.Do(wire.CommandStoreOffset, storing(asSingle, 0, 2), nil)
+	admin.send(1, "d")
+	admin.Do(wire.CommandCreateGroup, &wire.CreateGroup{TopicRef: theGroup.TopicRef, Name: "new"}, nil)
 
 	text := string(tested.Expect(wire.StatusOK, wire.CommandMetrics, nil).Payload)
-	if strings.Contains(text, "stream=") || !strings.Contains(text, "\ngalgo_messages_stored_total 3\n") {
+	if strings.Contains(text, "stream=") || !strings.Contains(text, "\ngalgo_messages_stored_total 4\n") {
 		t.Errorf("a user with no rights got:\n%s", text)
 	}
 	admin.permit(&wire.Permissions{Global: wire.ReadServers})
 	text = string(tested.Expect(wire.StatusOK, wire.CommandMetrics, nil).Payload)
 	for _, want := range []string{
-		`galgo_group_lag_messages{group="g",stream="s",topic="t"} 2`, `galgo_group_members{group="g",stream="s",topic="t"} 0`,
-		`galgo_topic_messages{stream="s",topic="t"} 3`, `galgo_topic_written_messages{stream="s",topic="t"} 3`,
+		`galgo_group_lag_messages{group="g",stream="s",topic="t"} 3`, `galgo_group_members{group="g",stream="s",topic="t"} 0`,
+		`galgo_group_lag_messages{group="new",stream="s",topic="t"} 4`, `galgo_partitions_responsive 1`,
+		`galgo_topic_messages{stream="s",topic="t"} 4`, `galgo_topic_written_messages{stream="s",topic="t"} 4`,
 	} {
 		if !strings.Contains(text, "\n"+want+"\n") {
 			t.Errorf("%s is missing from:\n%s", want, text)
 		}
 	}
+}
+
+func TestUnreadScrapesDoNotPileUp(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, b *brokertest.Broker) {
+		const asked, others = 32, `galgo_request_duration_seconds_count{operation="other"}`
+		u := root(t, b, wire.V012)
+		before := b.Status().Metrics[others]
+		var frames []byte
+		for range asked {
+			frames = append(frames, u.Frame(wire.CommandMetrics, nil)...)
+		}
+		u.Post(frames)
+		pass(time.Second)
+		if made := b.Status().Metrics[others] - before; made == 0 || made > asked/2 {
+			t.Errorf("%v replies wait for their reader", made)
+		}
+		for range asked {
+			equal(t, "a scrape", u.Next().Outcome, wire.StatusOK)
+		}
+	})
 }
 
 func TestOneProfileIsSampledAtATimeUntilCancelled(t *testing.T) {

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/galgo-mq/galgo/broker/internal/metrics"
 	"github.com/galgo-mq/galgo/sdk/module"
@@ -62,6 +64,33 @@ func TestLabelsAreBoundedAndLoseNoCount(t *testing.T) {
 			t.Errorf("%s has %d series that add up to %d, want %+v", want.name, series, sum, want)
 		}
 	}
+}
+
+func TestAStalledPartitionCostsAScrapeOnlyTheTopics(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, recovered := metrics.New(), make(chan struct{})
+		var surveys atomic.Int32
+		r.AddTopics(func(yield func(metrics.Topic) bool) {
+			surveys.Add(1)
+			<-recovered
+			yield(metrics.Topic{Stream: "s", Name: "t"})
+		})
+		scrape := func(responsive int, begun int32) {
+			t.Helper()
+			var out strings.Builder
+			err := r.Write(&out, true)
+			text := out.String()
+			if err != nil || surveys.Load() != begun || !strings.Contains(text, "\ngalgo_messages_stored_total 0\n") ||
+				!strings.Contains(text, fmt.Sprintf("\ngalgo_partitions_responsive %d\n", responsive)) || strings.Count(text, "\ngalgo_topic_messages{") != responsive {
+				t.Errorf("after %d surveys: %v\n%s", surveys.Load(), err, text)
+			}
+		}
+		scrape(0, 1)
+		scrape(0, 1)
+		close(recovered)
+		synctest.Wait()
+		scrape(1, 2)
+	})
 }
 
 func TestAModulesGaugeCannotBreakTheStatus(t *testing.T) {

@@ -2,7 +2,6 @@ package metrics
 
 import (
 	"iter"
-	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
 )
@@ -25,13 +24,12 @@ type Group struct {
 }
 
 // AddTopics adds the metrics of topics and groups. The first maxNamed of each
-// keep their names, so topics should yield the same order each time.
-func (r *Registry) AddTopics(topics iter.Seq[Topic]) {
-	// Scrapes take turns, as each may visit many partitions.
-	var turn sync.Mutex
+// keep their names, so all should yield the same order each time.
+func (r *Registry) AddTopics(all iter.Seq[Topic]) {
+	surveys := &surveyor{topics: all}
 	r.topics.MustRegister(collect(func(out sink) {
-		turn.Lock()
-		defer turn.Unlock()
+		topics, inTime := surveys.await()
+		out.gauge("galgo_partitions_responsive", "0 if the partitions that this node leads did not answer this scrape in time.", oneIf(inTime))
 		ofTopic := func(name, help string) func(float64, ...string) {
 			return out.family(prometheus.GaugeValue, name, help, "stream", "topic")
 		}
@@ -54,7 +52,7 @@ func (r *Registry) AddTopics(topics iter.Seq[Topic]) {
 		var topicCount, groupCount int
 		var otherTopics Topic
 		var otherGroups Group
-		for t := range topics {
+		for _, t := range topics {
 			if topicCount++; topicCount <= maxNamed {
 				giveTopic(t)
 			} else {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -112,8 +111,16 @@ func (r *Reconciler) putAside(name string) error {
 func (r *Reconciler) Problems() []string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	// Every scrape asks, so only the few that matter are sorted.
+	var suspects []shard.Key
+	for key, has := range r.have {
+		if has.Problem != nil || len(r.missing[key]) > 0 {
+			suspects = append(suspects, key)
+		}
+	}
+	slices.SortFunc(suspects, shard.CompareKeys)
 	var problems []string
-	for _, key := range slices.SortedFunc(maps.Keys(r.have), shard.CompareKeys) {
+	for _, key := range suspects {
 		if problem := r.have[key].Problem; problem != nil {
 			problems = append(problems, fmt.Sprintf("%s is unavailable: %v", r.Layout.Dir(key), problem))
 		} else if missing := r.missing[key].Damage(); len(missing) == 1 {

@@ -21,6 +21,14 @@ func (r *Plan) answer(p *Partition) {
 	r.finish(wire.StatusOK)
 }
 
+func (r *Readers) run(p *Partition) {
+	r.Passive, r.Start, r.End = true, p.state.start, p.applied.Offset
+	for consumer, offset := range p.state.offsets {
+		r.Visit(consumer, Stored{true, offset})
+	}
+	r.answer(p)
+}
+
 func (w *Watch) run(p *Partition) {
 	if !p.leading || p.applied.Offset > w.Beyond {
 		w.finish(wire.StatusOK)

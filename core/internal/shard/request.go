@@ -149,6 +149,15 @@ type Plan struct {
 
 func (p *Plan) parks() (bool, int) { return !p.Passive, 0 }
 
+// Readers is a passive Plan that also shows every stored offset.
+type Readers struct {
+	Plan
+	// Visit is called inside the shard, once Start and End are set. It must not block.
+	Visit func(Consumer, Stored)
+}
+
+func (*Readers) parks() (bool, int) { return false, 0 }
+
 // Watch is done once the partition's End exceeds Beyond, or when there is
 // another reason to plan again.
 type Watch struct {
