@@ -28,7 +28,7 @@ func TestUsageMistakes(t *testing.T) {
 		"consume s/t file.txt":               `unexpected argument "file.txt"`,
 		"consume s/t --from 03/01/2026":      "03/01/2026",
 		"consume s/t --form first":           "--form",
-		"consume s/t --group=":               "--group is a name",
+		"consume s/t --group=":               "--group is empty",
 		"status --addr 8090":                 "HOST:PORT",
 		"modules transport.pigeon":           "transport.tcp",
 		"serve --data-dir= " + anyPort:       "--data-dir is empty",

@@ -28,11 +28,7 @@ HCL. A comment gives the origin of each value. Secrets are never printed.`,
 				return err
 			}
 		}
-		src, err := flags.sources()
-		if err != nil {
-			return err
-		}
-		text, err := config.Show(src, factories...)
+		text, err := config.Show(flags.sources(), factories...)
 		if err == nil {
 			_, err = io.WriteString(cmd.OutOrStdout(), text)
 		}

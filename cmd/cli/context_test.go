@@ -59,6 +59,17 @@ func TestContexts(t *testing.T) {
 	}
 }
 
+func TestAnUnsetVariableInAFlagDoesNotPickTheDefault(t *testing.T) {
+	s := newShell(t, "topic create shop/orders")
+	for _, flag := range []string{"--addr", "--context", "--user", "--password", "--token", "--tls-ca"} {
+		s.says(2, "topic delete shop/orders --yes "+flag+"=", flag+" is empty")
+	}
+	s.shows("topic list", "shop/orders")
+	for _, command := range []string{"data verify", "data dump", "data repair", "data reset-root-password", "config show"} {
+		s.says(2, command+" --data-dir=", "--data-dir is empty")
+	}
+}
+
 func TestAnUnreachableBrokerSaysWhatToTry(t *testing.T) {
 	s := newShell(t)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")

@@ -52,21 +52,11 @@ func (f *settingsFlags) takeFile(path string) error {
 }
 
 func (f *settingsFlags) load(factories []module.Factory) (config.Config, error) {
-	src, err := f.sources()
-	if err != nil {
-		return config.Config{}, err
-	}
-	return config.Load(src, factories...)
+	return config.Load(f.sources(), factories...)
 }
 
 // sources returns where every command takes a broker's settings from.
-func (f *settingsFlags) sources() (config.Sources, error) {
-	for _, name := range []string{"config", "data-dir", "node"} {
-		// An unset shell variable must not quietly start another broker.
-		if flag := f.cmd.Flag(name); flag != nil && flag.Changed && flag.Value.String() == "" {
-			return config.Sources{}, kit.Usagef("--%s is empty", name)
-		}
-	}
+func (f *settingsFlags) sources() config.Sources {
 	src := config.Sources{File: f.file, Environ: os.Environ(), Set: slices.Clone(f.set), Offline: f.offline, Plugins: broker.InspectPlugin}
 	if f.dataDir != "" {
 		src.Set = append(src.Set, "data_dir="+f.dataDir)
@@ -74,5 +64,5 @@ func (f *settingsFlags) sources() (config.Sources, error) {
 	if f.node != "" {
 		src.Set = append(src.Set, "node="+f.node)
 	}
-	return src, nil
+	return src
 }

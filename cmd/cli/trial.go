@@ -36,12 +36,7 @@ Kill a node to see a failover: it is started again ` + trialRestartPause.String(
 	dir := cmd.Flags().String("data-dir", "galgo-trial", "keep the configuration and the nodes' data in `DIR`")
 	file := cmd.Flags().String("config", "", "run every node of the roster in this `FILE` instead")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		switch {
-		case *dir == "":
-			return kit.Usagef("--data-dir is empty")
-		case *file == "" && cmd.Flag("config").Changed:
-			return kit.Usagef("--config is empty")
-		case !slices.ContainsFunc(factories, func(f module.Factory) bool { return f.Kind() == module.KindCluster }):
+		if !slices.ContainsFunc(factories, func(f module.Factory) bool { return f.Kind() == module.KindCluster }) {
 			return errors.New("this build has no cluster module")
 		}
 		flags := &settingsFlags{cmd: cmd, file: *file}

@@ -34,12 +34,8 @@ objects, so it can run beside the original.`,
 	cmd.Flags().BoolVar(&options.KeepExpired, "keep-expired", false, "lift every topic's message_expiry, so that the broker keeps what has expired since")
 	asJSON := addJSON(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		switch {
-		case *dryRun:
+		if *dryRun {
 			return verify(cmd, args[0], *asJSON)
-		case cmd.Flag("data-dir").Changed && *dataDir == "":
-			// An unset shell variable must not quietly pick another directory.
-			return kit.Usagef("--data-dir is empty")
 		}
 		return restore(cmd, args[0], cmp.Or(*dataDir, os.Getenv("GALGO_DATA_DIR"), config.Default().DataDir), options, *asJSON)
 	}

@@ -30,24 +30,12 @@ type location struct {
 	dataDir, config, node string
 }
 
-// locate gives cmd the flags of a location, and lets it name up to maxLogs logs.
-func locate(cmd *cobra.Command, factories []module.Factory, maxLogs int) *location {
+// locate gives cmd the flags of a location.
+func locate(cmd *cobra.Command, factories []module.Factory) *location {
 	l := &location{factories: factories}
 	cmd.Flags().StringVar(&l.dataDir, "data-dir", "", "the broker's data `DIR` (default: GALGO_DATA_DIR, or \""+config.Default().DataDir+"\")")
 	cmd.Flags().StringVar(&l.config, "config", "", "take the data directory from this HCL `FILE`")
 	cmd.Flags().StringVar(&l.node, "node", "", "the broker is the node `NAME` of the cluster's roster")
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		for _, name := range []string{"config", "data-dir", "node"} {
-			// An unset shell variable must not quietly pick another directory.
-			if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-				return fmt.Errorf("--%s is empty", name)
-			}
-		}
-		if len(args) > maxLogs {
-			return fmt.Errorf("unexpected argument %q", args[maxLogs])
-		}
-		return nil
-	}
 	return l
 }
 

@@ -240,7 +240,6 @@ func TestRefusals(t *testing.T) {
 			f.run(failure, args...)
 		}
 	}
-	everyCommand(fixture{t, ""}, "--data-dir is empty")
 	if everyCommand(empty, "is not a data directory"); len(empty.files()) > 0 {
 		t.Error("a wrong directory gained a file")
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/core"
 	"github.com/galgo-mq/galgo/internal/vfs"
 	"github.com/galgo-mq/galgo/sdk/module"
@@ -27,12 +28,13 @@ Damage is shown in its place, and makes the exit status 1.`,
 		Example: `  galgo data dump
   galgo data dump s1-t1-p0-i4 --from 1000 --limit 10 --bodies
   galgo data dump catalog --json`,
+		Args: kit.Arguments("[LOG]"),
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON object on each line")
 	cmd.Flags().BoolVar(&dump.bodies, "bodies", false, "print messages and catalog commands too")
 	cmd.Flags().Uint64Var(&dump.from, "from", 0, "start at the record that holds `OFFSET`")
 	cmd.Flags().Uint64Var(&dump.limit, "limit", 0, "stop after `N` records")
-	where := locate(cmd, factories, 1)
+	where := locate(cmd, factories)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		d, err := where.open(vfs.ReadOnlyOS{}, args)
 		if err != nil {

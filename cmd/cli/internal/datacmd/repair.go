@@ -3,7 +3,6 @@ package datacmd
 import (
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"syscall"
 
@@ -29,7 +28,7 @@ It is safe to interrupt a repair and to run it again. The exit status is 1 while
   galgo data repair --yes`,
 	}
 	cmd.Flags().BoolVar(&yes, "yes", false, "make the changes")
-	where := locate(cmd, factories, math.MaxInt)
+	where := locate(cmd, factories)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var disk vfs.FS = vfs.ReadOnlyOS{}
 		if yes {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,7 +23,7 @@ A LOG is "catalog", or the name of a directory under DIR/partitions; the default
 The exit status is 1 if anything is damaged. A torn tail, which a crash leaves, is not damage.`,
 		Example: "  galgo data verify --data-dir /var/lib/galgo",
 	}
-	where := locate(cmd, factories, math.MaxInt)
+	where := locate(cmd, factories)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		d, err := where.open(vfs.ReadOnlyOS{}, args)
 		if err != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // Group returns a command that only holds others. Its examples are the first of each of theirs.
@@ -60,4 +61,15 @@ func Arguments(names ...string) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// refuseEmptyFlags keeps an unset shell variable from quietly picking the
+// default, which may be another broker, another login or another directory.
+func refuseEmptyFlags(cmd *cobra.Command) (err error) {
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if err == nil && flag.Value.String() == "" {
+			err = Usagef("--%s is empty", flag.Name)
+		}
+	})
+	return err
 }

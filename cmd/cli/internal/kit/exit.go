@@ -75,7 +75,10 @@ func Execute(root *cobra.Command, args []string) int {
 	root.SetOut(guard(root.OutOrStdout()))
 	root.SetErr(guard(root.ErrOrStderr()))
 	parsed := false
-	root.PersistentPreRun = func(*cobra.Command, []string) { parsed = true }
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		parsed = true
+		return refuseEmptyFlags(cmd)
+	}
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
 	cmd, err := root.ExecuteC()
 	if err == nil || isClosedOutput(err) {

@@ -57,12 +57,6 @@ func (c *composer) readFlags(cmd *cobra.Command) (err error) {
 			return kit.Usagef("give --%s or --%s, not both", pair[0], pair[1])
 		}
 	}
-	// An unset shell variable must not pass for the wish to have no keys.
-	for _, name := range []string{"key", "key-field", "key-separator"} {
-		if given(name) && cmd.Flag(name).Value.String() == "" {
-			return kit.Usagef("--%s is empty", name)
-		}
-	}
 	switch {
 	case len(c.key) > math.MaxUint8:
 		return kit.Usagef("a key is at most 255 bytes")
