@@ -172,6 +172,16 @@ func TestUsersGrantsAndTokens(t *testing.T) {
 	s.ok("user show --user bea --password third")
 }
 
+func TestEveryDenialHasItsStatusAndSaysWhereToLook(t *testing.T) {
+	s := newShell(t, "topic create shop/orders")
+	s.piping("guest-password").ok("user create guest --password-stdin")
+	for _, line := range []string{
+		"reload", "status", "profile heap", "backup " + t.TempDir(), "produce shop/orders", "consume shop/orders", "user list", "topic purge shop/orders --yes",
+	} {
+		s.piping("x").says(4, line+" --user guest --password guest-password", "`galgo user show` lists your rights")
+	}
+}
+
 func TestClientsWithTheirGroups(t *testing.T) {
 	s := newShell(t, "topic create s/t")
 	member, joined, ended := s.Client(), make(chan struct{}), make(chan error)

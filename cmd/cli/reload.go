@@ -2,6 +2,7 @@ package cli
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,7 +34,7 @@ came of it. Only changed modules restart. A bad file changes nothing.`,
 		case errors.Is(err, wire.StatusFeatureUnavailable):
 			return errors.New("the program that embeds this broker does not allow reloads")
 		case errors.Is(err, wire.StatusUnauthorized):
-			return errors.New("a reload takes the right manage_servers")
+			return fmt.Errorf("%w: it takes the right manage_servers", err)
 		case err != nil:
 			return err
 		}

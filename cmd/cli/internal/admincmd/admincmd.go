@@ -111,8 +111,6 @@ func (a action) command(factories []module.Factory) *cobra.Command {
 func (c *call) advise(err error) error {
 	var advice string
 	switch {
-	case errors.Is(err, wire.StatusUnauthorized):
-		advice = "`galgo user show` lists your rights"
 	case errors.Is(err, wire.StatusStreamNotFound):
 		advice = "`galgo stream list` shows those that there are"
 	case errors.Is(err, wire.StatusTopicNotFound):

@@ -58,6 +58,9 @@ A place outside the kept messages means their nearer end.`,
 			_ = cmd.RegisterFlagCompletionFunc("partition", connection.Complete(arg.PartitionIDs))
 		},
 		check: func(c *call) (err error) {
+			if to == "" {
+				return kit.Usagef("say where to, with --to first, end, an offset, %s", arg.TimeExamples)
+			}
 			position, ok := arg.ParsePosition(to, time.Now())
 			if !ok || position.Kind == arg.Last {
 				return kit.Usagef("--to is first, end, an offset, %s, not %q", arg.TimeExamples, to)

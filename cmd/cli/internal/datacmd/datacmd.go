@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/core"
 	"github.com/galgo-mq/galgo/internal/vfs"
@@ -128,7 +129,7 @@ func (d *directory) choose(names []string) ([]core.Key, error) {
 	for _, name := range names {
 		i := slices.IndexFunc(d.logs, func(key core.Key) bool { return name == d.name(key) || isSameFile(name, d.Dir(key)) })
 		if i < 0 {
-			return nil, fmt.Errorf("data directory %s has no log %q: `galgo data dump` lists them", d.path, name)
+			return nil, kit.Failf(kit.ExitNotFound, "data directory %s has no log %q: `galgo data dump` lists them", d.path, name)
 		}
 		if !slices.Contains(chosen, d.logs[i]) {
 			chosen = append(chosen, d.logs[i])

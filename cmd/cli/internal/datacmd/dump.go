@@ -84,7 +84,7 @@ func (d *dumper) list(dir *directory) error {
 
 func (d *dumper) run(dir *directory, key core.Key) error {
 	if key == (core.Key{}) && d.from > 0 {
-		return errors.New("the catalog has no offsets: leave --from out")
+		return kit.Usagef("the catalog has no offsets: leave --from out")
 	}
 	if err := dir.Dump(key, d.from, d.onRecord, d.onFinding); err != nil && !errors.Is(err, errEnough) {
 		return err

@@ -89,6 +89,9 @@ func Execute(root *cobra.Command, args []string) int {
 		root.PrintErrf("galgo: %s; see `%s --help`\n", text, cmd.CommandPath())
 		return ExitUsage
 	}
+	if errors.Is(err, wire.StatusUnauthorized) {
+		text += "; `galgo user show` lists your rights"
+	}
 	for line := range strings.SplitSeq(text, "\n") {
 		root.PrintErrln("galgo:", line)
 	}
