@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -81,20 +80,19 @@ func clusterStatusCommand(factories []module.Factory) *cobra.Command {
 		if !*asJSON {
 			return printCluster(cmd.OutOrStdout(), status)
 		}
-		encoder := json.NewEncoder(cmd.OutOrStdout())
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(status)
+		return kit.PrintJSON(cmd.OutOrStdout(), status)
 	}
 	return cmd
 }
 
 func printCluster(out io.Writer, status wire.ClusterStatus) error {
-	table, problems := newTable(out), status.Problems
-	fmt.Fprintf(table, "cluster\t%s\n", status.ID)
-	fmt.Fprintf(table, "feature level\t%d\n", status.Level)
-	fmt.Fprintf(table, "partitions\t%d (%d without a leader, %d under-replicated, %d moving)\n", status.Partitions, status.Leaderless, status.UnderReplicated, status.Moving)
-	fmt.Fprintf(table, "greatest lag\t%d records\n\n", status.Behind)
-	fmt.Fprintln(table, "NODE\tHOST\tSTATE\tVERSION\tLEVELS\tCATALOG\tREPLICAS\tLEADS")
+	table, problems := kit.NewTable(out), status.Problems
+	table.Row("cluster", status.ID)
+	table.Row("feature level", status.Level)
+	table.Row("partitions", fmt.Sprintf("%d (%d without a leader, %d under-replicated, %d moving)", status.Partitions, status.Leaderless, status.UnderReplicated, status.Moving))
+	table.Row("greatest lag", kit.Count(status.Behind, "record"))
+	table.Row()
+	table.Row("NODE", "HOST", "STATE", "VERSION", "LEVELS", "CATALOG", "REPLICAS", "LEADS")
 	for _, node := range status.Nodes {
 		state, version, levels, catalog := "up", "-", "-", "current"
 		switch {
@@ -111,13 +109,13 @@ func printCluster(out io.Writer, status wire.ClusterStatus) error {
 		if node.Version != "" {
 			version, levels = node.Version, fmt.Sprintf("%d-%d", node.MinLevel, node.MaxLevel)
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%d\t%d\n", node.Name, node.Host, state, version, levels, catalog, node.Replicas, node.Leads)
+		table.Row(node.Name, node.Host, state, version, levels, catalog, node.Replicas, node.Leads)
 		for _, problem := range node.Problems {
 			problems = append(problems, "node "+node.Name+": "+problem)
 		}
 	}
 	for _, problem := range problems {
-		fmt.Fprintln(table, "problem:", problem)
+		table.Row("problem: " + problem)
 	}
 	return table.Flush()
 }

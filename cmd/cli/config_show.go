@@ -18,7 +18,7 @@ func configCommand(factories []module.Factory) *cobra.Command {
 HCL. A comment gives the origin of each value. Secrets are never printed.`,
 		Example: `  galgo config show conf.d
   galgo config show --config galgo.hcl --set kernel.shards=4`,
-		Args: cobra.MaximumNArgs(1),
+		Args: kit.Arguments("[FILE]"),
 	}
 	flags := addSettingsFlags(show)
 	flags.addOffline()

@@ -1,14 +1,12 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"reflect"
 	"runtime/debug"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
@@ -25,7 +23,7 @@ func modulesCommand(factories []module.Factory) *cobra.Command {
 		Example: `  galgo modules
   galgo modules transport.tcp >> galgo.hcl
   galgo modules transport.syslog --plugin ./galgo-transport-syslog`,
-		Args: cobra.MaximumNArgs(1),
+		Args: kit.Arguments("[KIND.NAME]"),
 	}
 	asJSON := cmd.Flags().Bool("json", false, "print the modules and their settings as JSON")
 	program := cmd.Flags().String("plugin", "", "ask the plugin `PROGRAM` for the settings of its module, KIND.NAME")
@@ -98,10 +96,9 @@ func chooseModules(factories []module.Factory, args []string) ([]module.Factory,
 }
 
 func listModules(out io.Writer, factories []module.Factory) error {
-	table := newTable(out)
+	table := kit.NewTable(out)
 	for _, factory := range factories {
-		from := goModuleOf(factory)
-		fmt.Fprintf(table, "%s\t%s\t%s\n", factory.ID(), from, factory.Summary())
+		table.Row(factory.ID(), goModuleOf(factory), factory.Summary())
 	}
 	return table.Flush()
 }
@@ -121,10 +118,7 @@ func printModulesJSON(out io.Writer, factories []module.Factory) error {
 		}
 		entries = append(entries, entry{factory.ID(), factory.Summary(), goModuleOf(factory), append(module.Settings{}, settings...)})
 	}
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(entries)
+	return kit.PrintJSON(out, entries)
 }
 
 // goModule is where a module's code came from.
@@ -164,5 +158,3 @@ func findGoModule(build *debug.BuildInfo, pkg string) goModule {
 	}
 	return found
 }
-
-func newTable(out io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(out, 0, 0, 2, ' ', 0) }

@@ -25,7 +25,7 @@ import (
 const (
 	partition = "s1-t1-p0-i1"
 	segment   = "00000000000000000001.log"
-	hostile   = "\x1b[2J\u009b31m\u202e\x7f\r\U000e0001é"
+	hostile   = "\x1b[2J\u009b31m\u202e\x7f\r\u2028é"
 	binary    = "\xff\x00\x1b"
 )
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"strconv"
 
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/core"
 )
 
@@ -32,7 +33,7 @@ func (p textPrinter) record(e *entry) error {
 		line = fmt.Appendf(line, "  %s", span("record", e.Index, e.Index+uint64(e.Skipped)))
 	}
 	if len(e.Details) == 0 {
-		line = fmt.Appendf(line, "  %s", count(e.BodyBytes, "byte"))
+		line = fmt.Appendf(line, "  %s", kit.Count(e.BodyBytes, "byte"))
 	}
 	for _, detail := range e.Details {
 		if detail.Text != "" {
@@ -71,7 +72,7 @@ func (c *content) asCommand() string {
 	if json.Compact(&compact, []byte(c.Text)) != nil {
 		return c.quoted()
 	}
-	return string(escapeJSON(compact.Bytes()))
+	return string(kit.EscapeJSON(compact.Bytes()))
 }
 
 // jsonPrinter prints an object on each line.
@@ -79,7 +80,7 @@ type jsonPrinter struct{ out io.Writer }
 
 func (p jsonPrinter) print(encoded []byte, err error) error {
 	if err == nil {
-		_, err = p.out.Write(append(escapeJSON(encoded), '\n'))
+		_, err = p.out.Write(append(kit.EscapeJSON(encoded), '\n'))
 	}
 	return err
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/core"
 	"github.com/galgo-mq/galgo/internal/vfs"
 	"github.com/galgo-mq/galgo/sdk/module"
@@ -81,14 +82,14 @@ func (r *repairer) run() error {
 		failures = append(failures, r.repair(key))
 	}
 	if r.repaired > 0 {
-		r.cmd.PrintErrf("repaired %s; the original files are in %s\n", count(r.repaired, "log"), r.Originals())
+		r.cmd.PrintErrf("repaired %s; the original files are in %s\n", kit.Count(r.repaired, "log"), r.Originals())
 	}
 	if r.planned > 0 {
-		failures = append(failures, fmt.Errorf("nothing was changed: add --yes to repair %s", count(r.planned, "log")))
+		failures = append(failures, fmt.Errorf("nothing was changed: add --yes to repair %s", kit.Count(r.planned, "log")))
 	}
 	err := errors.Join(failures...)
 	if err == nil && r.repaired == 0 {
-		r.cmd.PrintErrln("nothing to repair in", count(len(r.logs), "log"))
+		r.cmd.PrintErrln("nothing to repair in", kit.Count(len(r.logs), "log"))
 	}
 	return err
 }

@@ -2,20 +2,10 @@ package datacmd
 
 import (
 	"fmt"
-	"strconv"
 	"strings"
-	"unicode/utf16"
 
 	"github.com/galgo-mq/galgo/core"
 )
-
-// count returns "1 log" or "2 logs".
-func count[N int | uint32 | uint64](n N, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
 
 // span returns "byte 3" or "bytes 3 to 5".
 func span[N int64 | uint64](noun string, first, last N) string {
@@ -50,20 +40,4 @@ func severity(found *core.Finding) string {
 		return "harmless"
 	}
 	return "damage"
-}
-
-// escapeJSON escapes what JSON allows and a terminal may act on, such as C1
-// controls and changes of direction.
-func escapeJSON(encoded []byte) []byte {
-	escaped := make([]byte, 0, len(encoded))
-	for _, r := range string(encoded) {
-		if r == '\n' || strconv.IsPrint(r) {
-			escaped = append(escaped, string(r)...)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, r) {
-			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
-		}
-	}
-	return escaped
 }

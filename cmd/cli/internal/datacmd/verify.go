@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/galgo-mq/galgo/cmd/cli/internal/kit"
 	"github.com/galgo-mq/galgo/core"
 	"github.com/galgo-mq/galgo/internal/vfs"
 	"github.com/galgo-mq/galgo/sdk/module"
@@ -58,10 +59,10 @@ func verify(cmd *cobra.Command, d *directory) error {
 		}
 	}
 	if damaged > 0 {
-		failures = append(failures, fmt.Errorf("found damage in %d of %s: `galgo data repair` says what a repair would give up", damaged, count(len(d.logs), "log")))
+		failures = append(failures, fmt.Errorf("found damage in %d of %s: `galgo data repair` says what a repair would give up", damaged, kit.Count(len(d.logs), "log")))
 	}
 	if len(failures) == 0 {
-		cmd.PrintErrln("no damage in", count(len(d.logs), "log"))
+		cmd.PrintErrln("no damage in", kit.Count(len(d.logs), "log"))
 	}
 	return errors.Join(failures...)
 }
@@ -75,14 +76,14 @@ func summary(name string, key core.Key, audit *core.Audit) string {
 	if audit.Damaged() {
 		verdict = "DAMAGED"
 	}
-	line := fmt.Sprintf("%s: %s, %s", name, verdict, count(audit.Records, "sound record"))
+	line := fmt.Sprintf("%s: %s, %s", name, verdict, kit.Count(audit.Records, "sound record"))
 	if key == (core.Key{}) {
 		return line
 	}
-	line = fmt.Sprintf("%s, %s, next offset %d", line, count(audit.Messages, "message"), audit.Next)
+	line = fmt.Sprintf("%s, %s, next offset %d", line, kit.Count(audit.Messages, "message"), audit.Next)
 	if n := len(audit.Remote); n > 0 {
 		line += fmt.Sprintf("; %s in the object store, with offsets %d to %d, not read",
-			count(uint64(n), "segment"), audit.Remote[0].After.Offset, audit.Remote[n-1].End.Offset-1)
+			kit.Count(uint64(n), "segment"), audit.Remote[0].After.Offset, audit.Remote[n-1].End.Offset-1)
 	}
 	return line
 }
