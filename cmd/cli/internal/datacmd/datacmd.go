@@ -5,10 +5,13 @@ package datacmd
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -119,6 +122,22 @@ func (l *location) open(disk vfs.FS, names []string) (*directory, error) {
 		return nil, err
 	}
 	return d, nil
+}
+
+// eachLog yields the logs, and shows how many are done.
+func (d *directory) eachLog(cmd *cobra.Command) iter.Seq[core.Key] {
+	return func(yield func(core.Key) bool) {
+		var done atomic.Int64
+		defer kit.Progress(cmd, func(elapsed time.Duration) string {
+			return fmt.Sprintf("checked %d of %s in %.0f s", done.Load(), kit.Count(len(d.logs), "log"), elapsed.Seconds())
+		})()
+		for _, key := range d.logs {
+			if !yield(key) {
+				return
+			}
+			done.Add(1)
+		}
+	}
 }
 
 // name returns what users call a log: the name of its directory.

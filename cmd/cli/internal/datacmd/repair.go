@@ -78,7 +78,7 @@ type repairer struct {
 
 func (r *repairer) run() error {
 	var failures []error
-	for _, key := range r.logs {
+	for key := range r.eachLog(r.cmd) {
 		failures = append(failures, r.repair(key))
 	}
 	if r.repaired > 0 {

@@ -39,7 +39,7 @@ The exit status is 1 if anything is damaged. A torn tail, which a crash leaves, 
 func verify(cmd *cobra.Command, d *directory) error {
 	var failures []error
 	damaged := 0
-	for _, key := range d.logs {
+	for key := range d.eachLog(cmd) {
 		audit, err := d.Verify(key)
 		if err != nil {
 			failures = append(failures, unreadable(d.name(key), err))

@@ -20,6 +20,9 @@ import (
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
+// slowLogin is longer than an election takes.
+const slowLogin = 5 * time.Second
+
 // Connection holds the flags that every client command has.
 type Connection struct {
 	// Context has what the flags say, with nothing filled in.
@@ -28,6 +31,7 @@ type Connection struct {
 	Named      string
 	Transports []client.Transport
 
+	cmd     *cobra.Command
 	reached target
 }
 
@@ -43,7 +47,7 @@ func AddConnection(cmd *cobra.Command, factories []module.Factory) *Connection {
 // AddBrokerFlags is AddConnection without --context.
 func AddBrokerFlags(cmd *cobra.Command, factories []module.Factory) *Connection {
 	// The variables are not the flags' defaults, which help would print.
-	c, flags := &Connection{Transports: Transports(factories)}, cmd.Flags()
+	c, flags := &Connection{Transports: Transports(factories), cmd: cmd}, cmd.Flags()
 	flags.StringVar(&c.Addr, "addr", "", "the broker's `[SCHEME://]HOST:PORT`, or several with commas; the schemes are "+
 		strings.Join(Schemes(factories), ", ")+" (default $GALGO_ADDR, or "+DefaultAddr+")")
 	flags.StringVar(&c.User, "user", "", "log in as `NAME` (default $GALGO_USER, or "+defaultUser+")")
@@ -119,13 +123,23 @@ func (c *Connection) OpenWith(ctx context.Context, first func(*client.Client) er
 	if err != nil {
 		return nil, Usagef("%w", err)
 	}
-	if err = first(broker); err != nil {
+	stopProgress := Progress(c.cmd, func(elapsed time.Duration) string { return waitingFor(t.Addr, elapsed) })
+	err = first(broker)
+	if stopProgress(); err != nil {
 		_ = broker.Close()
 		return nil, OrInterrupted(ctx, t.blame(t.explain(err, found.Path)))
 	}
 	c.reached = t
 	c.reached.Password = cmp.Or(t.Password, found.Password)
 	return broker, nil
+}
+
+// waitingFor describes a slow login. One that lasts most likely waits for a majority.
+func waitingFor(addr string, elapsed time.Duration) string {
+	if elapsed < slowLogin {
+		return "logging in at " + addr
+	}
+	return fmt.Sprintf("no login after %.0f s; for a cluster, see `galgo cluster status`; Ctrl-C gives up", elapsed.Seconds())
 }
 
 // explain says what to try after a failed login. generated is the password's file, if it has one.

@@ -68,6 +68,8 @@ func IsTyped(in io.Reader) bool { return isTerminal(in) }
 // screen is a terminal that gets only text, line feeds and tabs.
 type screen struct {
 	raw io.Writer
+	// beside is standard error, for a standard output that shares its terminal.
+	beside *screen
 
 	mu sync.Mutex
 	// partial is the start of a character that the next write completes.
@@ -83,6 +85,15 @@ func guard(out io.Writer) io.Writer {
 	return &screen{raw: out}
 }
 
+// guardStreams lets output replace the progress on standard error, as a remark does.
+func guardStreams(stdout, stderr io.Writer) (guardedOut, guardedErr io.Writer) {
+	guardedOut, guardedErr = guard(stdout), guard(stderr)
+	if out, ok := guardedOut.(*screen); ok && guardedOut != guardedErr {
+		out.beside, _ = guardedErr.(*screen)
+	}
+	return guardedOut, guardedErr
+}
+
 func (*screen) IsTerminal() bool { return true }
 
 func (s *screen) Write(text []byte) (int, error) {
@@ -95,11 +106,12 @@ func (s *screen) Write(text []byte) (int, error) {
 			whole = start
 		}
 	}
-	var out []byte
-	if s.status {
-		out, s.status = append(out, clearLine...), false
+	if s.eraseStatus(); s.beside != nil {
+		s.beside.mu.Lock()
+		defer s.beside.mu.Unlock()
+		s.beside.eraseStatus()
 	}
-	out = appendEscaped(out, s.partial[:whole], true)
+	out := appendEscaped(nil, s.partial[:whole], true)
 	s.partial = append([]byte(nil), s.partial[whole:]...)
 	if _, err := s.raw.Write(out); err != nil {
 		return 0, err

@@ -72,8 +72,9 @@ func exitStatus(err error) int {
 // Whatever a command prints to a terminal has its control characters escaped.
 func Execute(root *cobra.Command, args []string) int {
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.SetOut(guard(root.OutOrStdout()))
-	root.SetErr(guard(root.ErrOrStderr()))
+	stdout, stderr := guardStreams(root.OutOrStdout(), root.ErrOrStderr())
+	root.SetOut(stdout)
+	root.SetErr(stderr)
 	parsed := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		parsed = true

@@ -61,6 +61,14 @@ func (s *screen) setStatus(text string) {
 	s.status = text != ""
 }
 
+// eraseStatus needs s.mu.
+func (s *screen) eraseStatus() {
+	if s.status {
+		_, _ = io.WriteString(s.raw, clearLine)
+		s.status = false
+	}
+}
+
 // Transfer returns "12 MB of 48 MB (25%), 6.0 MB/s". total is 0 if it is unknown.
 func Transfer(done, total int64, elapsed time.Duration) string {
 	text := humanize.Bytes(uint64(done))
