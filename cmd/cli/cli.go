@@ -61,6 +61,7 @@ func rootCommand(factories []module.Factory) *cobra.Command {
 	root.Version = thisVersion().String()
 	root.AddCommand(admincmd.Commands(factories)...)
 	arrangeHelp(root)
+	offerFilesOnlyForPaths(root)
 	root.Example = `  galgo serve                        # then, in another terminal:
   galgo topic create demo/greetings
   echo hello | galgo produce demo/greetings

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"io"
+	"regexp"
 
 	"github.com/spf13/cobra"
 
@@ -32,5 +33,17 @@ broker's streams, topics, groups and users. Bash needs the bash-completion packa
 			}
 			return generate(cmd.OutOrStdout())
 		},
+	}
+}
+
+var takesPath = regexp.MustCompile(`^\S+ \[?(FILE|DIR|LOG)\b`)
+
+// offerFilesOnlyForPaths undoes a shell's default, which is to offer files for any argument.
+func offerFilesOnlyForPaths(cmd *cobra.Command) {
+	if cmd.ValidArgsFunction == nil && cmd.ValidArgs == nil && !takesPath.MatchString(cmd.Use) {
+		cmd.ValidArgsFunction = cobra.NoFileCompletions
+	}
+	for _, child := range cmd.Commands() {
+		offerFilesOnlyForPaths(child)
 	}
 }

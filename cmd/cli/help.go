@@ -30,6 +30,17 @@ func arrangeHelp(root *cobra.Command) {
 	root.SetHelpCommand(&cobra.Command{
 		Use: "help [COMMAND]...", Short: "Describe a command",
 		Example: "  galgo help group reset",
+		ValidArgsFunction: func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+			var names []string
+			if parent, rest, _ := root.Find(args); len(rest) == 0 {
+				for _, child := range parent.Commands() {
+					if child.IsAvailableCommand() {
+						names = append(names, child.Name())
+					}
+				}
+			}
+			return kit.CompleteWords(names...)(cmd, args, typed)
+		},
 		RunE: func(_ *cobra.Command, args []string) error {
 			cmd, rest, _ := root.Find(args) // what it cannot find is in rest
 			if len(rest) > 0 && cmd.HasAvailableSubCommands() {

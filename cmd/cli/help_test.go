@@ -100,6 +100,11 @@ func TestCompletion(t *testing.T) {
 		"grant add galgo read_topics on logs/": "logs/web :4",
 		"grant add galgo send":                 "send_messages :4",
 		"topic update logs/web --option mes":   "message_expiry= messages_required_to_save= :6",
+		"help gr":                              "grant group :4",
+		"help group re":                        "reset :4",
+		"status ":                              ":4",
+		"serve --config ":                      ":0",
+		"apply ":                               ":0",
 		"status --context ":                    "prod :4",
 		"topic show --password wrong shop/":    ":4",
 	} {

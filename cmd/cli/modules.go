@@ -25,6 +25,7 @@ func modulesCommand(factories []module.Factory) *cobra.Command {
   galgo modules transport.syslog --plugin ./galgo-transport-syslog`,
 		Args: kit.Arguments("[KIND.NAME]"),
 	}
+	cmd.ValidArgsFunction = kit.CompleteArguments(kit.CompleteWords(idsOf(factories)...))
 	asJSON := cmd.Flags().Bool("json", false, "print the modules and their settings as JSON")
 	program := cmd.Flags().String("plugin", "", "ask the plugin `PROGRAM` for the settings of its module, KIND.NAME")
 	cmd.MarkFlagsMutuallyExclusive("json", "plugin")
@@ -74,23 +75,26 @@ func describeProgram(out io.Writer, program string, args []string) error {
 	return err
 }
 
+func idsOf(factories []module.Factory) (ids []string) {
+	for _, factory := range factories {
+		ids = append(ids, factory.ID())
+	}
+	return ids
+}
+
 // chooseModules returns those with the id, name or kind in args, or else all.
 func chooseModules(factories []module.Factory, args []string) ([]module.Factory, error) {
 	if len(args) == 0 {
 		return factories, nil
 	}
-	var (
-		ids    []string
-		chosen []module.Factory
-	)
+	var chosen []module.Factory
 	for _, factory := range factories {
-		ids = append(ids, factory.ID())
 		if args[0] == factory.ID() || args[0] == factory.Name() || args[0] == string(factory.Kind()) {
 			chosen = append(chosen, factory)
 		}
 	}
 	if len(chosen) == 0 {
-		return nil, kit.Usagef("this build has no module %q, only %s", args[0], strings.Join(ids, ", "))
+		return nil, kit.Usagef("this build has no module %q, only %s", args[0], strings.Join(idsOf(factories), ", "))
 	}
 	return chosen, nil
 }
