@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -90,5 +91,20 @@ func TestHTTPSendsAcrossLoginsAndKills(t *testing.T) {
 	slices.Sort(got)
 	if slices.Sort(want); !slices.Equal(got, want) {
 		t.Errorf("the topic holds %v, want %v", got, want)
+	}
+}
+
+func TestServeSaysWhereTheConsoleIs(t *testing.T) {
+	t.Parallel()
+	for setting, path := range map[string]string{
+		"handler.console.path=/admin": "/admin", "handler.console.enabled=false": "", "transport.http.monitoring_only=true": "",
+	} {
+		b := galgotest.Start(t, galgotest.Options{Args: []string{"--set", "transport.http.listen=127.0.0.1:0", "--set", setting}})
+		url := b.URL("http")
+		b.Stop(os.Interrupt)
+		_, said, _ := strings.Cut(b.Log(), "the console is at ")
+		if said, _, _ = strings.Cut(said, "\n"); path == "" && said != "" || path != "" && said != url+path {
+			t.Errorf("with %s, the console is said to be at %q", setting, said)
+		}
 	}
 }

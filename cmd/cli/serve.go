@@ -54,8 +54,9 @@ func serve(cmd *cobra.Command, settings config.Config, factories []module.Factor
 	if err != nil {
 		return err
 	}
-	listeners := newAnnouncer(cmd, b.Status, kit.Schemes(factories))
-	b.AllowReload(load, listeners.update)
+	console := newConsoleFinder(settings)
+	listeners := newAnnouncer(cmd, b.Status, kit.Schemes(factories), console)
+	b.AllowReload(console.following(load), listeners.update)
 	if err := b.Start(ctx); err != nil {
 		if ctx.Err() != nil {
 			return nil

@@ -18,6 +18,7 @@ type announcer struct {
 	cmd           *cobra.Command
 	status        func() wire.NodeStatus
 	clientSchemes []string
+	console       *consoleFinder
 
 	mu sync.Mutex
 	// withdrawals has each announced URL. It is nil after close.
@@ -25,8 +26,8 @@ type announcer struct {
 	warned      bool
 }
 
-func newAnnouncer(cmd *cobra.Command, status func() wire.NodeStatus, clientSchemes []string) *announcer {
-	return &announcer{cmd: cmd, status: status, clientSchemes: clientSchemes, withdrawals: map[string]func(){}}
+func newAnnouncer(cmd *cobra.Command, status func() wire.NodeStatus, clientSchemes []string, console *consoleFinder) *announcer {
+	return &announcer{cmd: cmd, status: status, clientSchemes: clientSchemes, console: console, withdrawals: map[string]func(){}}
 }
 
 // update follows the listeners that have come and gone.
@@ -55,6 +56,13 @@ func (a *announcer) update() {
 	}
 	for _, url := range added {
 		a.cmd.PrintErrln("listening on", url)
+	}
+	for _, instance := range status.Modules {
+		for _, url := range instance.Listening {
+			if page := a.console.at(instance.ID, url); page != "" && slices.Contains(added, url) {
+				a.cmd.PrintErrln("the console is at", page)
+			}
+		}
 	}
 }
 
