@@ -59,7 +59,7 @@ A place outside the kept messages means their nearer end.`,
 		},
 		check: func(c *call) (err error) {
 			if to == "" {
-				return kit.Usagef("say where to, with --to first, end, an offset, %s", arg.TimeExamples)
+				return kit.Usagef("--to is missing; give first, end, an offset, %s", arg.TimeExamples)
 			}
 			position, ok := arg.ParsePosition(to, time.Now())
 			if !ok || position.Kind == arg.Last {
