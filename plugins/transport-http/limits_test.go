@@ -125,7 +125,7 @@ func TestSlowClientsAreCutOff(t *testing.T) {
 	if _, err := deaf.Read(make([]byte, 1)); err != nil {
 		t.Fatal(err)
 	}
-	if open := root.metric("galgo_transport_connections_total"); open != 5 {
+	if open := root.metric("galgo_transport_connections_accepted_total"); open != 5 {
 		t.Errorf("%v connections were counted", open)
 	}
 	eventually(t, "the end of a connection that reads no reply", func() bool { return root.metric(connections) == 0 })
@@ -138,7 +138,7 @@ func TestConnectionsBeyondTheLimitWait(t *testing.T) {
 	stranger := serve(t, settings(func(c *httpapi.Config) { c.MaxConnections = 1 })) // and has that one open
 	waiting := stranger.write(stranger.head("GET /ping") + "\r\n")
 	stranger.do("GET /ping", "").is(200)
-	if served := stranger.metric("galgo_transport_connections_total"); served != 1 {
+	if served := stranger.metric("galgo_transport_connections_accepted_total"); served != 1 {
 		t.Errorf("%v connections were served", served)
 	}
 	stranger.http.CloseIdleConnections()

@@ -20,9 +20,9 @@ type Clients struct {
 	running sync.WaitGroup
 }
 
-// NewClients registers the metrics connections_total and connections.
+// NewClients registers the metrics connections_accepted_total and connections.
 func NewClients(host module.Host) (*Clients, error) {
-	accepted, err := host.Metrics().Counter("connections_total", "Connections accepted.")
+	accepted, err := host.Metrics().Counter("connections_accepted_total", "Connections accepted.")
 	if err != nil {
 		return nil, err
 	}

@@ -193,6 +193,15 @@ func TestMetricsOfACluster(t *testing.T) {
 			t.Errorf("found only %q", lacked)
 		}
 	})
+	// OpenMetrics names a counter's family without its suffix.
+	t.Run("none is another with a suffix", func(t *testing.T) {
+		reserved := regexp.MustCompile(`_(total|created|info|bucket|count|sum)$`)
+		for name := range families {
+			if stem := reserved.ReplaceAllString(name, ""); strings.HasPrefix(name, "galgo_") && stem != name && families[stem] != nil {
+				t.Errorf("%s clashes with %s", name, stem)
+			}
+		}
+	})
 	t.Run("all that exist are documented", func(t *testing.T) {
 		page := read(t, root+"docs/metrics.md")
 		for name := range families {
