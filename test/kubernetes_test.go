@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
@@ -42,6 +43,13 @@ type container struct {
 		Name string
 		Port int `yaml:"containerPort"`
 	}
+	Startup   probe `yaml:"startupProbe"`
+	Liveness  probe `yaml:"livenessProbe"`
+	Readiness probe `yaml:"readinessProbe"`
+}
+
+type probe struct {
+	Get struct{ Path, Port string } `yaml:"httpGet"`
 }
 
 func readManifests(t *testing.T) map[string]manifest {
@@ -86,6 +94,23 @@ func TestEachPodOfTheStatefulSetHasAValidConfiguration(t *testing.T) {
 		}
 		succeeds(t, home.Run("", strings.Fields("validate "+args)...))
 		mentions(t, succeeds(t, home.Run("", strings.Fields("config show "+args)...)), `"`+name+"."+set.Spec.ServiceName+`.shop.svc"`)
+	}
+}
+
+func TestTheStatefulSetsProbesAnswerWithoutALogin(t *testing.T) {
+	t.Parallel()
+	pod := readManifests(t)["StatefulSet"].Spec.Template.Spec.Containers[0]
+	b := galgotest.Start(t, galgotest.Options{Args: []string{"--set", "transport.http.listen=127.0.0.1:0"}})
+	for _, probe := range []probe{pod.Startup, pod.Liveness, pod.Readiness} {
+		request, err := http.NewRequestWithContext(patient(t), http.MethodGet, b.WaitForLog(listeningOnHTTP)[1]+probe.Get.Path, nil)
+		check(t, err)
+		request.Close = true
+		response, err := http.DefaultClient.Do(request)
+		check(t, err)
+		check(t, response.Body.Close())
+		if probe.Get.Port != "http" || response.StatusCode != http.StatusOK {
+			t.Errorf("%+v gets %s", probe.Get, response.Status)
+		}
 	}
 }
 
