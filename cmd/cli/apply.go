@@ -24,8 +24,8 @@ func applyCommand(factories []module.Factory) *cobra.Command {
 directory's .hcl files. The other blocks are not read. Each change is printed.
 
 It deletes nothing and changes no partition count unless a flag says so, and asks
-before it deletes. If it has to leave a difference, it makes the other changes,
-names it, and exits with 1.`,
+before it deletes or lowers a retention limit. If it has to leave a difference,
+it makes the other changes, names it, and exits with 1.`,
 		Example: `  galgo apply resources.hcl --dry-run
   galgo apply conf.d
   galgo apply conf.d --resize --prune=topics,users --yes`,

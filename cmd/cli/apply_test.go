@@ -164,6 +164,20 @@ func TestApplyDeletesAndResizesOnlyWhenTold(t *testing.T) {
 	a.makes(sized(1), "--prune --yes", "delete topic s/old, with 0 messages", "delete stream old, with 0 topics and 0 messages")
 }
 
+func TestApplyAsksBeforeItLowersARetentionLimit(t *testing.T) {
+	a := newApplier(t)
+	a.makes(`topic "s/t" {}`, "", "create stream s", "create topic s/t with 1 partition")
+	for _, c := range []struct{ setting, change string }{
+		{`message_expiry = "30m"`, "message_expiry from unlimited to 30m0s"},
+		{`max_topic_size = "4GiB"`, "max_topic_size from unlimited to 4GiB, message_expiry from 30m0s to unlimited"},
+		{`max_topic_size = "3GiB"`, "max_topic_size from 4GiB to 3GiB"},
+	} {
+		file := `topic "s/t" { ` + c.setting + ` }`
+		a.run(file, "", 2, nil, c.change, "add --yes")
+		a.makes(file, "--yes", "update topic s/t: "+c.change+", which drops the messages beyond that")
+	}
+}
+
 func TestApplyNeverLocksOutItsUser(t *testing.T) {
 	a := newApplier(t)
 	deployer := func(settings ...string) string {

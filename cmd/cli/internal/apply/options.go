@@ -73,7 +73,14 @@ func (p *planner) planUpdate(place config.Place, current, set, reset options) {
 	for _, key := range changed.Keys() {
 		changes = append(changes, fmt.Sprintf("%s from %s to %s", key, current[key], changed[key]))
 	}
-	p.Steps = append(p.Steps, Step{fmt.Sprintf("update topic %s: %s", place, strings.Join(changes, ", ")), func(ctx context.Context) error {
+	step := Step{fmt.Sprintf("update topic %s: %s", place, strings.Join(changes, ", ")), func(ctx context.Context) error {
 		return p.broker.UpdateTopic(ctx, place.Stream, place.Topic, set, reset.Keys()...)
-	}})
+	}}
+	lowers := func(key string) bool { return changed[key] != "" && changed.Amount(key) < current.Amount(key) }
+	if lowers(messageExpiry) || lowers(maxTopicSize) {
+		step.Text += ", which drops the messages beyond that"
+		p.deletions = append(p.deletions, step)
+	} else {
+		p.Steps = append(p.Steps, step)
+	}
 }
