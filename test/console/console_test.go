@@ -62,8 +62,8 @@ func TestThePolicyRefusesMarkup(t *testing.T) {
 }
 
 func TestEveryPageShowsNamesAsTextAndFitsAPhone(t *testing.T) {
-	stream, topic, group := `<i>a&amp;b`, `<img src=x>`+strings.Repeat("w", 200), "<b>\u202eg"
-	const shownGroup = `<b>\u202eg`
+	stream, topic, group := `<i>a&amp;b`, `<img src=x>`+strings.Repeat("w", 200), "<b>\u202e\u200fg"
+	const shownGroup = `<b>\u202e\u200fg`
 	s := openShop(t)
 	s.send(0, "a", "b", "c")
 	check(t, s.root.RenameTopic(t.Context(), "shop", "orders", topic))
@@ -147,4 +147,21 @@ func TestATokenIsRenewedAndALogoutRevokesIt(t *testing.T) {
 	s.press("[aria-label='Log out']", "")
 	s.shows("h1", "Log in")
 	answers(401)
+}
+
+func TestALogoutDoesNotWaitForTheBroker(t *testing.T) {
+	s := openShop(t)
+	s.asRoot("/topics")
+	s.shows("td a", "shop/orders")
+	s.run(`{
+		const real = fetch;
+		window.fetch = (url, options) => options.method === "DELETE" ? new Promise((_, reject) => (window.giveUp = reject)) : real(url, options);
+	}`)
+	s.press("[aria-label='Log out']", "")
+	s.shows("main p", "Logging out…")
+	if stored := evaluate[string](s.tab, `sessionStorage["galgo.session"]`); stored != "null" {
+		t.Errorf("the tab still keeps %s", stored)
+	}
+	s.run(`giveUp()`)
+	s.shows("[role=alert]", "This tab has dropped its token, but the broker did not confirm that it is revoked.")
 }

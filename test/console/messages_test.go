@@ -150,12 +150,21 @@ func TestOffsetsBeyondAFloatStayExact(t *testing.T) {
 	s.shows(payloads, "b", "c")
 }
 
-func TestQuantiles(t *testing.T) {
-	got := evaluate[string](openShop(t).tab, `import("./data/history.js").then(({quantile}) => {
-		const of = (...counts) => [1, 3, Infinity].map((bound, i) => ({bound, count: counts[i]}));
-		return JSON.stringify([quantile(0.5, of(0, 0, 0)), quantile(0.5, of(4, 4, 4)), quantile(0.75, of(2, 4, 4)), quantile(0.99, of(0, 1, 9)), quantile(0.5, [])]);
-	})`)
-	if want := "[null,0.5,2,3,null]"; got != want {
-		t.Errorf("got %s, want %s", got, want)
-	}
+// The replies are given the gap that a repair would leave.
+func TestPagesCrossAGap(t *testing.T) {
+	s := openShop(t)
+	all := numbered(0, 80)
+	s.send(0, all...)
+	s.run(`{
+		const at = 20, size = 5000, real = fetch;
+		window.fetch = async (url, options) => {
+			const reply = await real(url.replace(/value=(\d+)/, (_, n) => "value=" + (n < at ? n : Math.max(at, n - size))), options);
+			return new Response((await reply.text()).replace(/("(?:offset|current_offset|messages_count)":)(\d+)/g, (_, key, n) => key + (n < at ? n : +n + size)), reply);
+		};
+	}`)
+	s.asRoot("/topics/0/0")
+	s.has(offsets, "5079")
+	s.loadAll(reversed(all))
+	s.choose("from", "first")
+	s.loadAll(all)
 }

@@ -1,7 +1,8 @@
 // Shows the login or the page that the address names.
 
 import { History } from "./data/history.js";
-import { onSessionChange, userName } from "./data/session.js";
+import { logOut, onSessionChange, userName } from "./data/session.js";
+import { h } from "./lib/dom.js";
 import { groupPage } from "./pages/group.js";
 import { groupsPage } from "./pages/groups.js";
 import { loginPage } from "./pages/login.js";
@@ -10,7 +11,7 @@ import { nodesPage } from "./pages/nodes.js";
 import { overviewPage } from "./pages/overview.js";
 import { topicPage } from "./pages/topic.js";
 import { topicsPage } from "./pages/topics.js";
-import { shell } from "./ui/shell.js";
+import { brand, shell } from "./ui/shell.js";
 import { restoreTheme } from "./ui/theme.js";
 import { emptyState, pageHead } from "./ui/widgets.js";
 
@@ -39,7 +40,7 @@ const routes = [
 /** @param {string} name @param {AbortSignal} login */
 function showConsole(name, login) {
   const history = new History();
-  const frame = shell(name, history, login);
+  const frame = shell(name, history, login, leave);
   let visit = new AbortController();
   const navigate = () => {
     visit.abort();
@@ -57,6 +58,13 @@ function showConsole(name, login) {
 }
 
 let login = new AbortController();
+
+function leave() {
+  login.abort();
+  document.title = "Galgo";
+  document.body.replaceChildren(h("main", { class: "login" }, brand(), h("p", { class: "muted", role: "status" }, "Logging out…")));
+  logOut();
+}
 
 /** @param {string} notice Why the user is asked to log in. */
 function show(notice) {

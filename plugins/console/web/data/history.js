@@ -5,10 +5,14 @@ import { get } from "./session.js";
 /** @import { Status } from "./types.js" */
 
 /** @typedef {{ time: number, values: Record<string, number | null> }} Point A null value is one that was not measured. */
-/** @typedef {{ at: number, status: Status }} Sample */
+/** @typedef {{ wall: number, steady: number }} Instant */
+/** @typedef {{ at: Instant, status: Status }} Sample */
 
 /** How many milliseconds of points are kept. */
 export const span = 5 * 60_000;
+
+// A request may take 35 s, and rest for 30 s after that.
+const longestInterval = 70_000;
 
 const counters = {
   messagesIn: "galgo_messages_stored_total",
@@ -22,6 +26,19 @@ const histograms = {
   read: /^galgo_request_duration_seconds_bucket\{le="([^"]+)",operation="poll"\}$/,
   sync: /^galgo_kernel_sync_duration_seconds_bucket\{le="([^"]+)"\}$/,
 };
+
+/** @returns {Instant} */
+export const instant = () => ({ wall: Date.now(), steady: performance.now() });
+
+/**
+ * Gives null if a rate over that time would mislead: the tab was hidden for long, or the
+ * computer slept, which may stop the steady clock but not the broker's counters.
+ * @param {Instant} before @param {Instant} after
+ */
+export function secondsBetween(before, after) {
+  const elapsed = after.steady - before.steady;
+  return elapsed > 0 && elapsed <= longestInterval && Math.abs(after.wall - before.wall - elapsed) < 500 ? elapsed / 1000 : null;
+}
 
 /** @param {Point[]} points @param {Point["values"]} values */
 export function addPoint(points, values) {
@@ -50,7 +67,9 @@ function valuesBetween(before, after) {
   const growth = (/** @type {string} */ name) => Number(after.status.metrics[name] ?? 0) - Number(before.status.metrics[name] ?? 0);
   /** @type {Point["values"]} */
   const values = {};
-  for (const [key, name] of Object.entries(counters)) values[key] = (1000 * growth(name)) / (after.at - before.at);
+  const seconds = secondsBetween(before.at, after.at);
+  if (seconds === null) return values;
+  for (const [key, name] of Object.entries(counters)) values[key] = growth(name) / seconds;
   for (const [key, pattern] of Object.entries(histograms)) {
     const buckets = Object.keys(after.status.metrics).flatMap((name) => {
       const bound = pattern.exec(name)?.[1];
@@ -78,7 +97,7 @@ export class History {
   async #sample() {
     /** @type {Status} */
     const status = await get("status");
-    const last = this.#last, sample = { at: performance.now(), status };
+    const last = this.#last, sample = { at: instant(), status };
     // Counters compare only within one run of one node.
     this.points = addPoint(this.points, last?.status.started_at === status.started_at ? valuesBetween(last, sample) : {});
     this.#last = sample;

@@ -75,11 +75,27 @@ class Cursor {
       const last = read.messages.at(-1)?.offset ?? read.newest;
       if (last >= end - 1n || last >= read.newest) {
         const messages = read.messages.filter((message) => message.offset < end);
-        return { more: messages.length > 0 && messages[0].offset > start, messages: messages.reverse() };
+        if (messages.length === 0) return this.newestOf(start, await this.#endBefore(start, end - BigInt(count)));
+        return { more: messages[0].offset > start, messages: messages.reverse() };
       }
       count = Math.min(read.messages.length, count - 1);
     }
     return { messages: [], more: false };
+  }
+
+  /**
+   * Finds where the gap that a repair left below end begins. That is start if no message comes before it.
+   * @param {bigint} start @param {bigint} end
+   */
+  async #endBefore(start, end) {
+    let low = start, high = end;
+    // Start is tried first, as it is more often retention that has left nothing.
+    for (let tried = start; low < high; tried = (low + high) / 2n) {
+      const found = (await this.#request("offset", tried, 1)).messages.at(0);
+      if (found && found.offset < high) low = found.offset + 1n;
+      else high = tried;
+    }
+    return low;
   }
 }
 

@@ -69,9 +69,13 @@ export async function logIn(credential) {
   change({ name, tokens: [token], ...term });
 }
 
+/** The tab forgets its tokens at once, as the broker may be slow to revoke them. */
 export async function logOut() {
+  const ending = session;
+  session = null;
+  save();
   await renewal;
-  const results = await Promise.allSettled((session?.tokens ?? []).map((token) => request("DELETE", "users/logout", { token })));
+  const results = await Promise.allSettled((ending?.tokens ?? []).map((token) => request("DELETE", "users/logout", { token })));
   const revoked = results.every((result) => result.status === "fulfilled" || isStatus(result.reason, 401));
   change(null, revoked ? "" : "This tab has dropped its token, but the broker did not confirm that it is revoked.");
 }

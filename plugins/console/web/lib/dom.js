@@ -4,7 +4,7 @@
 /** @typedef {Record<string, string | number | boolean | undefined>} Attributes */
 
 // Characters that cannot be seen, or that reorder the text around them.
-const unseen = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\u202a-\u202e\u2066-\u2069\ufeff]/g;
+const unseen = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u200b\ufeff\p{Bidi_Control}]/gu;
 
 /** @param {string} text */
 function visible(text) {

@@ -70,8 +70,8 @@ function machine(signal) {
     /** @type {Stats} */
     const stats = await get("stats", signal);
     update(figures,
-      tile("Up for", duration(Math.round(Number(stats.run_time) / 1e6)), "Galgo " + stats.iggy_server_version),
-      tile("CPU", stats.cpu_usage.toFixed(0) + "%", "on " + stats.hostname),
+      tile("Up for", duration(Math.round(Number(stats.run_time) / 1e6)), `Galgo ${stats.iggy_server_version} on ${stats.hostname}`),
+      tile("Mean CPU", stats.cpu_usage.toFixed(0) + "%", "of one core, since the start"),
       tile("Memory", bytes(bytesOf(stats.memory_usage)), "of " + bytes(bytesOf(stats.total_memory))),
       tile("Free disk", bytes(bytesOf(stats.free_disk_space)), "of " + bytes(bytesOf(stats.total_disk_space))),
       tile("Open files", count(stats.open_files_count), "of " + count(stats.open_files_limit)));

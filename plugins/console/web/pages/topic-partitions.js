@@ -1,5 +1,5 @@
 import { bytesOf, spanOf } from "../data/catalog.js";
-import { addPoint } from "../data/history.js";
+import { addPoint, instant, secondsBetween } from "../data/history.js";
 import { get } from "../data/session.js";
 import { h } from "../lib/dom.js";
 import { bytes, count, none, rate } from "../lib/format.js";
@@ -7,8 +7,26 @@ import { Chart } from "../ui/chart.js";
 import { Table } from "../ui/table.js";
 import { badge, bar, stack } from "../ui/widgets.js";
 
-/** @import { Point } from "../data/history.js" */
+/** @import { Instant, Point } from "../data/history.js" */
 /** @import { Cluster, Partition } from "../data/types.js" */
+
+/** @typedef {{ at: Instant, partitions: Partition[] }} Sample */
+
+/**
+ * Counts the offsets given a second. A partition for which no node answers is reported as empty
+ * and with no replica in sync, and must not seem to get all its messages when it returns.
+ * @param {Sample} before @param {Sample} after
+ */
+function rateBetween(before, after) {
+  const seconds = secondsBetween(before.at, after.at);
+  const given = after.partitions.flatMap((now) => {
+    const then = before.partitions.at(now.id);
+    if (!then || then.context.incarnation !== now.context.incarnation || then.in_sync_members.length === 0) return [];
+    const growth = Number(spanOf(now).end - spanOf(then).end);
+    return growth < 0 ? [] : growth;
+  });
+  return seconds === null || given.length === 0 ? null : given.reduce((sum, n) => sum + n) / seconds;
+}
 
 /** @param {import("./topic.js").Subject} subject @returns {import("./topic.js").Tab} */
 export function partitionsTab({ signal }) {
@@ -17,7 +35,7 @@ export function partitionsTab({ signal }) {
   let largest = 0;
   /** @type {Point[]} */
   let points = [];
-  /** @type {{ at: number, given: bigint } | undefined} */
+  /** @type {Sample | undefined} */
   let last;
 
   /** @param {Partition} partition */
@@ -46,9 +64,8 @@ export function partitionsTab({ signal }) {
   return {
     element: stack(chart.element, table.element),
     async refresh({ partitions }) {
-      // Offsets given, unlike messages kept, fall only with a purge or the loss of a partition.
-      const now = { at: performance.now(), given: partitions.reduce((sum, p) => sum + spanOf(p).end, 0n) };
-      points = addPoint(points, { in: last && now.given >= last.given ? (1000 * Number(now.given - last.given)) / (now.at - last.at) : null });
+      const now = { at: instant(), partitions };
+      points = addPoint(points, { in: last ? rateBetween(last, now) : null });
       last = now;
       cluster ??= await get("cluster/metadata", signal);
       largest = partitions.reduce((most, p) => Math.max(most, bytesOf(p.size)), 0);

@@ -2,7 +2,6 @@
 
 import { problemsOf } from "../data/history.js";
 import { isStatus } from "../data/http.js";
-import { logOut } from "../data/session.js";
 import { h, update } from "../lib/dom.js";
 import { counted } from "../lib/format.js";
 import { repeat } from "../lib/tasks.js";
@@ -35,8 +34,8 @@ function health(history, signal) {
   return element;
 }
 
-/** @param {string} user @param {History} history @param {AbortSignal} signal */
-export function shell(user, history, signal) {
+/** @param {string} user @param {History} history @param {AbortSignal} signal @param {() => void} logOut */
+export function shell(user, history, signal, logOut) {
   const main = h("main", { class: "stack", tabindex: -1 });
   const links = sections.map(([id, title]) => h("a", { href: id === "overview" ? "#/" : "#/" + id }, icon(id), title));
   const element = h("div", { class: "shell" },
