@@ -87,7 +87,8 @@ func New(settings config.Config, factories ...module.Factory) (*Broker, error) {
 	}
 	b, registry := &Broker{config: settings}, metrics.New()
 	dispatcher := &dispatch.Dispatcher{
-		Policy: options.NewPolicy(settings.Topics), Metrics: registry, Logger: logger, Node: node{b},
+		Policy: options.NewPolicy(settings.Topics), Metrics: registry, Logger: logger, Node: node{b}, MemoryBudget: machine.MemoryBudget(),
+		Auths:     sessions.Chain{Throttle: sessions.NewThrottle(registry)},
 		Retention: &retention.Keeper{Logger: logger.Named("retention"), Metrics: registry},
 	}
 	b.services = &host.Services{DataDir: settings.DataDir, Logger: logger, Metrics: registry, Dispatcher: dispatcher, Frames: frames.NewServer(dispatcher)}

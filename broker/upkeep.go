@@ -33,6 +33,7 @@ func (b *Broker) startUpkeep() (stop func(context.Context) error) {
 		})
 	}
 	every(time.Second, func(*store.Caller) { b.services.Frames.Sweep() })
+	every(time.Second, func(*store.Caller) { dispatcher.CountShortage() })
 	every(time.Second, new(sessions.Leases).Tend)
 	every(time.Second, dispatch.ExpelUnauthorized)
 	every(time.Second, dispatcher.Groups.Tend)

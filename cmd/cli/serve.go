@@ -3,9 +3,12 @@ package cli
 import (
 	"context"
 	"fmt"
+	"math"
 	"os"
+	"runtime/debug"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/cobra"
 
 	"github.com/galgo-mq/galgo/broker"
@@ -50,6 +53,7 @@ Flags beat GALGO_* variables, which beat the file, which beats the defaults.`,
 func serve(cmd *cobra.Command, settings config.Config, factories []module.Factory, load func() (config.Config, error), hangups <-chan os.Signal) error {
 	ctx, release := kit.Interruptible(cmd)
 	defer release()
+	heedMemoryLimit()
 	b, err := broker.New(settings, factories...)
 	if err != nil {
 		return err
@@ -80,6 +84,15 @@ func serve(cmd *cobra.Command, settings config.Config, factories []module.Factor
 	stopCtx, cancel := context.WithTimeout(cmd.Context(), stopTimeout)
 	defer cancel()
 	return b.Stop(stopCtx)
+}
+
+// heedMemoryLimit tells the garbage collector of the cgroup's limit, unless
+// GOMEMLIMIT has told it another. The broker's budgets follow from that. The
+// rest is left to socket buffers, dirty pages and plugins, which the cgroup counts too.
+func heedMemoryLimit() {
+	if limit, err := memlimit.FromCgroup(); err == nil && limit < math.MaxInt64 && os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(int64(limit / 4 * 3))
+	}
 }
 
 // reloadable refuses a pipe, which would be empty the second time and so stand

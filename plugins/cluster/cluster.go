@@ -76,7 +76,7 @@ func (c *cluster) Join(self string, broker replication.Broker) replication.Repli
 	c.self, c.broker = self, broker
 	c.mesh = mesh.New(mesh.Config{
 		Self: self, Version: broker.Version(), Levels: c.levels, Secret: []byte(c.settings.Secret),
-		MaxMessage: consensus.MaxMessage, Logger: c.host.Logger(),
+		MaxMessage: consensus.MaxMessage, Logger: c.host.Logger(), CountSocket: c.host.CountSocket,
 	}, meshNode{c})
 	c.node = consensus.New(consensus.Config{
 		Self: self, FS: c.identity.fs, Clock: clock.System{}, Executor: new(executor.Pool),

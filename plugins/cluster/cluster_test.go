@@ -39,6 +39,8 @@ type number struct{ atomic.Int64 }
 func (n *number) Add(delta float64) { n.Int64.Add(int64(delta)) }
 func (n *number) Set(value float64) { n.Store(int64(value)) }
 
+func (*bare) CountSocket() (func(), error) { return func() {}, nil }
+
 func (b *bare) metric(name string) *number {
 	found, _ := b.metrics.LoadOrStore(name, new(number))
 	return found.(*number)

@@ -66,6 +66,7 @@ func (t *transport) Start(ctx context.Context) error {
 	}
 	guarded := guard.NewListener(listener, guard.Limits{
 		Connections: t.settings.MaxConnections, HeaderTimeout: t.settings.HeaderTimeout, StallTimeout: t.settings.StallTimeout,
+		CountSocket: t.host.CountSocket,
 	}, t.watch)
 	t.serving.Go(func() { _ = t.server.Serve(guarded) }) // it ends only with the listener
 	return nil

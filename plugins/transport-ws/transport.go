@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/coder/websocket"
 	"github.com/hashicorp/go-hclog"
@@ -32,7 +31,10 @@ type transport struct {
 	clients  *listen.Clients
 	server   *http.Server
 	serving  sync.WaitGroup
-	upgrades atomic.Int64
+
+	mu sync.Mutex
+	// upgrades has the clients that are still on HTTP, and what ends the host's count of each.
+	upgrades map[net.Conn]func()
 }
 
 // socketKey leads from a request's context to its net.Conn.
@@ -43,7 +45,10 @@ func newTransport(host module.Host, settings *Config) (module.Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &transport{host: host, settings: settings, clients: clients, options: websocket.AcceptOptions{OriginPatterns: settings.originPatterns()}}
+	t := &transport{
+		host: host, settings: settings, clients: clients, upgrades: map[net.Conn]func(){},
+		options: websocket.AcceptOptions{OriginPatterns: settings.originPatterns()},
+	}
 	t.server = &http.Server{
 		Handler:        http.HandlerFunc(t.upgrade),
 		ReadTimeout:    listen.HandshakeTimeout,
@@ -75,13 +80,22 @@ func (t *transport) Stop(ctx context.Context) error {
 }
 
 func (t *transport) countUpgrades(socket net.Conn, state http.ConnState) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
 	switch state {
 	case http.StateNew:
-		if t.upgrades.Add(1) > maxUpgrades {
-			beneathTLS(socket).Close()
+		if len(t.upgrades) < maxUpgrades {
+			if release, err := t.host.CountSocket(); err == nil {
+				t.upgrades[socket] = release
+				return
+			}
 		}
+		beneathTLS(socket).Close()
 	case http.StateHijacked, http.StateClosed:
-		t.upgrades.Add(-1)
+		if release := t.upgrades[socket]; release != nil {
+			delete(t.upgrades, socket)
+			release()
+		}
 	}
 }
 

@@ -145,9 +145,15 @@ func (l *listener) admit(conn net.Conn) {
 		l.offer(conn)
 		return
 	}
+	release, err := l.host.CountSocket()
+	if err != nil {
+		conn.Close()
+		return
+	}
 	l.handshakes <- struct{}{}
 	l.running.Go(func() {
 		defer func() { <-l.handshakes }()
+		defer release()
 		ctx, cancel := context.WithTimeout(l.open, HandshakeTimeout)
 		defer cancel()
 		secured := tls.Server(conn, l.keys.current.Load())
@@ -156,6 +162,7 @@ func (l *listener) admit(conn net.Conn) {
 			conn.Close()
 			return
 		}
+		release() // whoever accepts it counts it again
 		l.offer(secured)
 	})
 }

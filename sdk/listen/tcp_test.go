@@ -37,6 +37,8 @@ func (h *fakeHost) Logger() hclog.Logger       { return h.logger }
 func (h *fakeHost) ReportHealth(err error)     { h.health <- err }
 func (h *fakeHost) Listening(string, net.Addr) {}
 
+func (h *fakeHost) CountSocket() (func(), error) { return func() {}, nil }
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/x509"
 	"errors"
+	"net"
 	"time"
 
 	"github.com/galgo-mq/galgo/sdk/wire"
@@ -51,6 +52,9 @@ type Credential struct {
 	Secret   Secret
 	// Certificates is a chain that the transport has verified, leaf first.
 	Certificates []*x509.Certificate
+	// Remote is the client's address, if known. Wrong passwords slow down later
+	// logins from there, or from all unknown addresses.
+	Remote net.Addr
 }
 
 // Principal is an authenticated user.

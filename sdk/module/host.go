@@ -37,6 +37,11 @@ type Host interface {
 	// Listening tells the broker that the instance accepts clients at addr,
 	// speaking scheme, such as "tcp".
 	Listening(scheme string, addr net.Addr)
+	// CountSocket counts a client's socket against the broker's bound on
+	// connections, until release. It is for one that is not in ServeStream, as
+	// during a handshake. After an error, close the socket. A plugin process has
+	// descriptors of its own, and there it always succeeds.
+	CountSocket() (release func(), err error)
 
 	// ServeStream serves a client that sends protocol frames back to back on
 	// conn and logs in by itself. It returns, having closed conn, when the

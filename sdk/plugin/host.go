@@ -46,6 +46,8 @@ func (h *host) State() module.StateStore { return state{h.broker} }
 // Mounts has none, as a handler cannot be called across processes.
 func (*host) Mounts() []module.Mount { return nil }
 
+func (*host) CountSocket() (release func(), err error) { return func() {}, nil }
+
 // note is for the calls that cannot fail in a compiled-in module.
 func (h *host) note(err error) {
 	if err != nil && h.life.Err() == nil {

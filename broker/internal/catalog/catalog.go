@@ -10,11 +10,8 @@ package catalog
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -116,59 +113,6 @@ func (t *transaction) run(command *Command) {
 		t.outcome.Recorded = true
 		session.remember(command.By, t.outcome)
 	}
-}
-
-type snapshot struct {
-	View     *View                   `json:"view"`
-	Sessions []storedSession         `json:"sessions"`
-	Modules  map[string]*moduleState `json:"modules"`
-	// Position may be below the checkpoint's index, which also counts the records
-	// that are no commands. Every replica must have the same. A single node has none.
-	Position *uint64 `json:"position,omitempty"`
-}
-
-// Snapshot implements [core.Catalog].
-func (c *Catalog) Snapshot() []byte {
-	c.mu.RLock()
-	defer c.mu.RUnlock()
-	s := snapshot{View: c.View(), Modules: c.modules}
-	if s.View.self != "" {
-		s.Position = new(c.Position())
-	}
-	for _, number := range slices.Sorted(maps.Keys(c.sessions)) {
-		s.Sessions = append(s.Sessions, c.sessions[number].stored())
-	}
-	return encode(&s)
-}
-
-// Restore implements [core.Catalog]. In a cluster the catalog may be in use, so
-// sessions keep their identity, and whoever waits for a change is woken.
-func (c *Catalog) Restore(index uint64, encoded []byte) error {
-	if index <= c.Position() {
-		return nil
-	}
-	s := snapshot{View: &View{self: c.View().self}, Modules: map[string]*moduleState{}}
-	if err := decode(encoded, &s); err != nil {
-		return fmt.Errorf("cannot read the catalog's snapshot, which a newer Galgo may have written: %w", err)
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.modules = s.Modules
-	c.restoreSessions(s.Sessions)
-	for topic, group := range s.View.Groups() {
-		group.superseded = make(chan struct{})
-		for _, member := range group.Members {
-			session := c.sessions[member.Session]
-			session.groups = append(session.groups, topic.GroupTarget(group))
-		}
-	}
-	var superseded []*Group
-	for _, group := range c.View().Groups() {
-		superseded = append(superseded, group)
-	}
-	c.publish(s.View, *cmp.Or(s.Position, &index), superseded)
-	c.notify("")
-	return nil
 }
 
 func encode[T Command | snapshot](value *T) []byte {

@@ -159,3 +159,28 @@ func TestACheckpointPastTheLastCommandKeepsThePosition(t *testing.T) {
 		t.Errorf("the position is %d (%v), want 3", restored.Position(), err)
 	}
 }
+
+func TestGroupsTimesPartitionsAreBounded(t *testing.T) {
+	c := New()
+	run := func(command Command) wire.Status {
+		if err := c.Apply(c.Position()+1, 1, command.Encode()); err != nil {
+			t.Fatal(err)
+		}
+		return c.LastOutcome().Status
+	}
+	const partitions = 1 << 16
+	run(Command{CreateStream: &CreateStream{Name: "s"}})
+	run(Command{CreateTopic: &CreateTopic{Target: c.View().Streams.ByID(0).Target(), Name: "t", Partitions: partitions}})
+	topic := c.View().Streams.ByID(0).Topics.ByID(0).Target
+	for n := range maxOwners / partitions {
+		if status := run(Command{CreateGroup: &CreateGroup{Target: topic, Name: strconv.Itoa(n)}}); status != wire.StatusOK {
+			t.Fatalf("group %d got %v", n, status)
+		}
+	}
+	if status := run(Command{CreateGroup: &CreateGroup{Target: topic, Name: "more"}}); status != wire.StatusTooManyGroups {
+		t.Errorf("a further group got %v", status)
+	}
+	if status := run(Command{Resize: &Resize{Target: topic, By: 1}}); status != wire.StatusPartitionLimit {
+		t.Errorf("a further partition got %v", status)
+	}
+}

@@ -55,22 +55,10 @@ func DecodeExport(encoded []byte) (*Exported, error) {
 	if err := decode(encoded, &s); err != nil {
 		return nil, err
 	}
-	if s.View == nil || s.Position == nil || s.Modules == nil || !s.View.isStandAlone() {
+	if !s.isSound() || s.Position == nil || len(s.Sessions) > 0 || s.View.Roster != nil {
 		return nil, errors.New("it is no backup's catalog")
 	}
 	return &Exported{View: s.View, Position: *s.Position, modules: s.Modules}, nil
-}
-
-func (v *View) isStandAlone() bool {
-	for stream := range v.Streams.All() {
-		for topic := range stream.Topics.All() {
-			hasMembers := slices.ContainsFunc(topic.Groups, func(g *Group) bool { return g == nil || len(g.Members) > 0 })
-			if hasMembers || v.Streams.ByID(topic.Stream) != stream || stream.Topics.ByID(topic.Topic) != topic {
-				return false
-			}
-		}
-	}
-	return v.Roster == nil
 }
 
 // LiftExpiry gives every topic an unlimited message_expiry.

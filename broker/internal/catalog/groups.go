@@ -13,7 +13,19 @@ const (
 	maxGroupsOfTopic = 4096
 	maxMembers       = 4096 // in one group
 	maxMemberships   = 4096 // of one session
+	// maxOwners bounds the pairs of a group and a partition of its topic.
+	maxOwners = 1 << 22
 )
+
+// hasRoomForOwners says whether so many more pairs fit.
+func (v *View) hasRoomForOwners(more int) bool {
+	if more > 0 && v.GroupCount*v.PartitionCount+more > maxOwners {
+		for topic := range v.Topics() {
+			more += len(topic.Groups) * len(topic.Partitions)
+		}
+	}
+	return more <= maxOwners
+}
 
 // Group is a consumer group. Like all of a View, it never changes.
 type Group struct {
@@ -136,7 +148,7 @@ func (c *CreateGroup) apply(t *transaction) wire.Status {
 		return status
 	case topic.Group(wire.Identifier{Name: c.Name}) != nil:
 		return wire.StatusGroupExists
-	case len(topic.Groups) == maxGroupsOfTopic || t.next.GroupCount == maxGroups || topic.NextGroup+1 == 0:
+	case len(topic.Groups) == maxGroupsOfTopic || t.next.GroupCount == maxGroups || topic.NextGroup+1 == 0, !t.next.hasRoomForOwners(len(topic.Partitions)):
 		return wire.StatusTooManyGroups
 	}
 	edited := *topic

@@ -145,6 +145,8 @@ func (r *Resize) apply(t *transaction) wire.Status {
 		t.bury(topic, count)
 		resized.Partitions = topic.Partitions[:count]
 		t.next.PartitionCount += r.By
+	case !t.next.hasRoomForOwners(r.By * len(topic.Groups)):
+		return wire.StatusPartitionLimit
 	default:
 		if status := t.roomFor(r.By); status != wire.StatusOK {
 			return status

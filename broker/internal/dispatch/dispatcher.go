@@ -57,14 +57,19 @@ type Dispatcher struct {
 	Node      Node
 	// MaxClients is what the descriptor limit leaves after storage.
 	MaxClients int
+	// MemoryBudget is that of all requests in flight, and again of all unsent replies.
+	MemoryBudget int
 	// Early is set on a node of a cluster until its auth and tiering modules have
 	// started. Its peers and its probes reach it before that, and clients must not.
 	Early atomic.Bool
 
+	// replyMemory is what unsent replies hold, and what reads under way may add to that.
+	replyMemory atomic.Int64
+
 	mu           sync.Mutex
 	clients      map[uint32]*Client
 	lastClientID uint32
-	// extraSockets are the descriptors that clients have beyond one each.
+	// extraSockets are the descriptors of handshakes, HTTP connections and further streams.
 	extraSockets int
 	turns        turns
 }
@@ -102,20 +107,23 @@ func (d *Dispatcher) Connect(origin Origin) (*Client, error) {
 	return c, nil
 }
 
-// CountSocket counts a client's further descriptor as a connection, until release.
+// spareSockets let health probes reach a broker that has all the clients it can take.
+const spareSockets = 8
+
+// CountSocket counts a descriptor as a connection, until release.
 func (d *Dispatcher) CountSocket() (release func(), err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if len(d.clients)+d.extraSockets >= d.MaxClients {
+	if len(d.clients)+d.extraSockets >= d.MaxClients+spareSockets {
 		d.Metrics.Hit(metrics.Connections)
 		return nil, ErrTooManyClients
 	}
 	d.extraSockets++
-	return func() {
+	return sync.OnceFunc(func() {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		d.extraSockets--
-	}, nil
+	}), nil
 }
 
 // ClientCount returns the number of open connections.

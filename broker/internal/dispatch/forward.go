@@ -21,6 +21,8 @@ type forwarded struct {
 	Session, Member uint64
 	Topic           catalog.Target
 	Key             core.Key
+	// Allowance is how large a reply the forwarding node has memory for.
+	Allowance int
 }
 
 // served comes back with the reply's body.
@@ -109,7 +111,7 @@ func (r *Request) askLeader(leader string, body wire.Body, key core.Key) error {
 	r.out = r.out[:wire.HeaderSize]
 	done, err := cluster.Ask[served](ctx, r.caller.Cluster, leader, wait, relay.Call[forwarded]{
 		Method: cluster.MethodRequest, Payload: frame, Bulk: reads, Into: &r.out,
-		Fields: forwarded{r.dialect, r.session.Number, r.member().Number, r.topic.Target, key},
+		Fields: forwarded{r.dialect, r.session.Number, r.member().Number, r.topic.Target, key, r.client.allowance(false)},
 	})
 	r.reply.Commit, r.reply.Committed = done.Commit, done.Committed
 	if ctx.Err() != nil && (errors.Is(err, relay.ErrNotSent) || errors.Is(err, relay.ErrNoReply) && !commits) {
@@ -175,7 +177,7 @@ func (r *Request) runForwarded(command *command, body wire.Body, f *forwarded) e
 	}
 	r.client.attached.Store(member)
 	var status wire.Status
-	r.view, r.needs, r.forwarded = known.View(), command.needs, true
+	r.view, r.needs, r.forwarded, r.relayAllowance = known.View(), command.needs, true, f.Allowance
 	switch r.stream, r.topic, status = r.view.Find(f.Topic); {
 	case status != wire.StatusOK:
 		return status

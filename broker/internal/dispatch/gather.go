@@ -133,7 +133,7 @@ func (r *Request) fetchPart(ctx context.Context, command *command, part wire.Fet
 	sub := newClient(r.client.Dispatcher, 0, Origin{}).NewRequest(ctx, nil)
 	defer sub.Release()
 	sub.Header = r.Header
-	sub.handling = handling{dialect: r.dialect, session: r.session, needs: r.needs, view: r.view, stream: r.stream, topic: r.topic}
+	sub.handling = handling{dialect: r.dialect, session: r.session, needs: r.needs, view: r.view, stream: r.stream, topic: r.topic, relayAllowance: r.client.allowance(false)}
 	if sub.Body, err = wire.Append(nil, r.dialect, &part); err != nil {
 		return fetched, err
 	}

@@ -91,7 +91,7 @@ func (c *Client) credentialOf(login *wire.Login) module.Credential {
 	case c.origin.Credential != nil:
 		return *c.origin.Credential
 	case login.Username != "":
-		return module.Credential{Kind: module.CredentialPassword, Username: login.Username, Secret: module.Secret(login.Secret)}
+		return module.Credential{Kind: module.CredentialPassword, Username: login.Username, Secret: module.Secret(login.Secret), Remote: c.origin.Remote}
 	case login.Secret == "" && login.Context == "" && len(c.origin.Certificates) > 0:
 		return module.Credential{Kind: module.CredentialCertificate, Certificates: c.origin.Certificates}
 	}

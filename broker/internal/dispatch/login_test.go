@@ -2,6 +2,7 @@ package dispatch_test
 
 import (
 	"encoding/binary"
+	"fmt"
 	"testing"
 	"time"
 
@@ -107,4 +108,37 @@ func TestTheCatalogsPositionNeverGoesBack(t *testing.T) {
 	u := root(t, b, wire.V012)
 	u.Fence.MetadataOp = u.Session + 100
 	u.Expect(wire.StatusNotAccepted, wire.CommandGetTopic, &theTopic)
+}
+
+func TestAThousandClientsLogInAtOnceBesideAGuesser(t *testing.T) {
+	onFakeClock(t, func(t *testing.T, b *brokertest.Broker) {
+		guesser := peer.Dial(t, b.Dial, wire.V011)
+		guess := func(n int) time.Duration {
+			began := time.Now()
+			if guesser.Redial(); guesser.TryLogin(brokertest.Username, fmt.Sprint("guess-", n)).Outcome == wire.StatusOK {
+				t.Fatal("a wrong password logged in")
+			}
+			return time.Since(began)
+		}
+		equal(t, "the first guess's wait", guess(0), 0)
+		for n := range 11 {
+			guess(n)
+		}
+		equal(t, "a later one's", guess(99), time.Second)
+
+		began := time.Now()
+		var clients []*peer.Peer
+		for i := range 1000 {
+			p := peer.Dial(t, b.Dial, []wire.Dialect{wire.V011, wire.V012}[i%2])
+			p.Post(p.Frame(wire.CommandLogin, &wire.Login{SDK: peer.SDK, BindSecret: p.Secret, Username: brokertest.Username, Secret: brokertest.Password}))
+			clients = append(clients, p)
+		}
+		for _, p := range clients {
+			if reply := p.Next(); reply.Outcome != wire.StatusOK || reply.Closed {
+				t.Fatalf("a login got %+v", reply)
+			}
+		}
+		equal(t, "the wait of them all", time.Since(began), time.Second)
+		equal(t, "the throttle was counted", limitsHit(b, "wrong_passwords") > 0, true)
+	})
 }

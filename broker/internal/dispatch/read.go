@@ -152,23 +152,26 @@ func (s *source) ready() bool { return s.err == nil && s.batches.Next < s.plan.E
 // limits. It says whether there is reason enough to answer. Until it has a
 // message, it uses waiting for remote segments, unless that is nil.
 func (r *Request) load(read *reading, ready int, waiting core.Archive) (enough bool) {
-	count, bytes := read.count, read.maxBytes
+	count, bytes, allowance := read.count, read.maxBytes, r.reserve(read, waiting != nil)
+	defer r.chargeReply()
 	for i := range r.sources {
 		s := &r.sources[i]
-		if s.ready() && count > 0 {
+		if s.ready() && count > 0 && allowance > 0 {
 			share := core.Query{
 				Offset: s.batches.Next, Count: (count-1)/uint32(ready) + 1,
 				MaxBytes: min(int(s.MaxBytes), bytes/ready), AtLeastOne: read.oversizedAlone,
+				Allowance: max(allowance/ready, 1), WillBeCopied: r.relayAllowance > 0,
 			}
 			if share.Archive = waiting; waiting == nil || count < read.count {
 				share.Archive = r.cachedFor(s)
 			}
 			s.err = r.explain(s, s.load(share, min(int(s.MaxBytes), bytes)))
 			count, bytes, ready = count-s.batches.Count, bytes-s.batches.Bytes, ready-1
+			allowance -= share.Spent(&s.batches)
 		}
 		enough = enough || s.err != nil || s.batches.Full || s.batches.Cut
 	}
-	return enough || read.count-count >= read.minCount
+	return enough || count < read.count && allowance <= 0 || read.count-count >= read.minCount
 }
 
 // load takes the source's share or, if that holds no message, one message of up to room bytes.
@@ -229,6 +232,7 @@ func (r *Request) unload() {
 		r.sources[i].batches.Release()
 	}
 	r.giveUpPlace()
+	r.charge(0)
 }
 
 // deliver does what must be done before a source's messages may leave.

@@ -59,6 +59,10 @@ type handling struct {
 	created wire.Body
 	// place, unless nil, is where it has one of the client's places for a loaded read.
 	place chan struct{}
+	// charged is how much of the replies' budget it has.
+	charged int
+	// relayAllowance is that of the node that forwarded it, which has to hold all of the reply.
+	relayAllowance int
 }
 
 // NewRequest returns an empty request. Handling it calls yield at most once,
@@ -110,6 +114,7 @@ func (r *Request) frame() []core.Part {
 		r.reply.Size += uint32(r.sources[i].batches.Bytes)
 	}
 	r.reply.Put(r.out)
+	r.chargeReply()
 	return r.parts
 }
 
@@ -123,6 +128,7 @@ const (
 func (r *Request) Release() {
 	r.dropSources()
 	r.giveUpPlace()
+	r.charge(0)
 	clear(r.parts)
 	if cap(r.out) > maxKeptBytes || cap(r.sources) > maxKeptSources {
 		r.out, r.sources, r.parts = nil, nil, nil

@@ -10,7 +10,10 @@ var errCannotWait = errors.New("another stream of the connection is waiting for 
 
 // budget bounds the bytes of large requests in flight. A body is charged as it
 // grows, so several could each hold a part and wait for more. One at a time may
-// therefore overdraw, and so finish.
+// therefore go on outside the budget, and so finish.
+//
+// A body must leave as much free as it holds, so that large ones that stall
+// leave room for smaller ones.
 type budget struct {
 	mu         sync.Mutex
 	freed      sync.Cond
@@ -29,7 +32,7 @@ func (b *budget) charge(ctx context.Context, link *Link, x *exchange, total int)
 	more := total - x.charged
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	for b.free < more && b.overdrawer != x && (b.overdrawer != nil || b.free < 0) {
+	for b.free < more+total && b.overdrawer != x && b.overdrawer != nil {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
@@ -40,10 +43,15 @@ func (b *budget) charge(ctx context.Context, link *Link, x *exchange, total int)
 		b.wait(ctx)
 		link.awaitsBudget = false
 	}
-	if b.free < more {
-		b.overdrawer = x
+	switch {
+	case b.overdrawer == x:
+	case b.free < more+total:
+		b.overdrawer, b.free = x, b.free+x.charged
+		b.freed.Broadcast()
+	default:
+		b.free -= more
 	}
-	b.free, x.charged = b.free-more, total
+	x.charged = total
 	return nil
 }
 
@@ -72,9 +80,11 @@ func (b *budget) release(x *exchange) {
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.free, x.charged = b.free+x.charged, 0
 	if b.overdrawer == x {
 		b.overdrawer = nil
+	} else {
+		b.free += x.charged
 	}
+	x.charged = 0
 	b.freed.Broadcast()
 }

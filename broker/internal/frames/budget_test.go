@@ -18,7 +18,7 @@ func TestAWaitForTheBudgetEndsWithItsStream(t *testing.T) {
 		if err := b.charge(ctx, &Link{}, &exchange{}, 11); err != nil {
 			t.Fatalf("overdrawing: %v", err)
 		}
-		if err := b.charge(ctx, &Link{}, &exchange{}, 1); !errors.Is(err, context.DeadlineExceeded) || b.isShort() || b.free != -1 {
+		if err := b.charge(ctx, &Link{}, &exchange{}, 6); !errors.Is(err, context.DeadlineExceeded) || b.isShort() || b.free != 10 {
 			t.Errorf("got %v, with %d waiting and %d free", err, b.waiting, b.free)
 		}
 	})

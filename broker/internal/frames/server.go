@@ -22,7 +22,6 @@ import (
 const (
 	maxFrameBeforeLogin = 16 << 10
 	maxInFlight         = 512 // requests of one connection
-	maxRequestBytes     = 128 << 20
 	loginTimeout        = 10
 	stallTimeout        = 30
 	// hoardTimeout is how long a body may make no progress while others wait for its budget.
@@ -43,7 +42,7 @@ type Server struct {
 // NewServer returns a server whose Sweep must be called once a second.
 func NewServer(dispatcher *dispatch.Dispatcher) *Server {
 	s := &Server{dispatcher: dispatcher, links: map[*Link]struct{}{}}
-	s.budget.init(maxRequestBytes)
+	s.budget.init(dispatcher.MemoryBudget)
 	s.now.Store(1)
 	return s
 }

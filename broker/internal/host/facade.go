@@ -62,6 +62,10 @@ func (f facade) Listening(scheme string, addr net.Addr) {
 	f.instance.listeners = append(f.instance.listeners, listener{scheme, addr})
 }
 
+func (f facade) CountSocket() (release func(), err error) {
+	return f.instance.services.Dispatcher.CountSocket()
+}
+
 func (f facade) Grant(ctx context.Context, stream, topic string, rights wire.Rights) (module.Grant, error) {
 	opened, err := f.instance.state.store(ctx)
 	if err != nil {

@@ -4,6 +4,7 @@ package machine
 import (
 	"math"
 	"runtime"
+	"runtime/debug"
 
 	"golang.org/x/sys/unix"
 )
@@ -15,6 +16,9 @@ func Shards() int { return shardsFor(runtime.NumCPU(), runtime.GOMAXPROCS(0)) }
 // shardsFor gives several CPUs at least two, so that one slow write to the disk
 // does not hold up every partition.
 func shardsFor(cpus, usable int) int { return min(cpus, max(usable, 2), 1024) }
+
+// MemoryBudget returns the bytes that requests in flight may take. Replies may take as many.
+func MemoryBudget() int { return int(min(128<<20, debug.SetMemoryLimit(-1)/8)) }
 
 // Descriptors divides the limit on open files between segments and connections.
 func Descriptors() (segments, connections int) { return divideDescriptors(descriptorLimit()) }

@@ -7,12 +7,14 @@ type Limit string
 
 // The limits that have no status of their own.
 const (
-	Connections   Limit = "connections"
-	Frame         Limit = "frame"
-	LoginTime     Limit = "login_time"
-	StalledFrame  Limit = "stalled_frame"
-	UnreadReply   Limit = "unread_reply"
-	RequestMemory Limit = "request_memory"
+	Connections    Limit = "connections"
+	Frame          Limit = "frame"
+	LoginTime      Limit = "login_time"
+	StalledFrame   Limit = "stalled_frame"
+	UnreadReply    Limit = "unread_reply"
+	RequestMemory  Limit = "request_memory"
+	ReplyMemory    Limit = "reply_memory"
+	WrongPasswords Limit = "wrong_passwords"
 )
 
 var limitOfStatus = map[wire.Status]Limit{
@@ -30,7 +32,7 @@ var limitOfStatus = map[wire.Status]Limit{
 
 func (r *Registry) addLimits() {
 	r.limits = r.counters("galgo_limits_hit_total", "Times that a client ran into one of the broker's bounds.", "limit")
-	for _, limit := range []Limit{Connections, Frame, LoginTime, StalledFrame, UnreadReply, RequestMemory} {
+	for _, limit := range []Limit{Connections, Frame, LoginTime, StalledFrame, UnreadReply, RequestMemory, ReplyMemory, WrongPasswords} {
 		r.limits.WithLabelValues(string(limit))
 	}
 	for _, limit := range limitOfStatus {

@@ -22,6 +22,8 @@ const (
 	// stallTimeout is how long one frame may take to write.
 	stallTimeout = 10 * time.Second
 	bufferSize   = 32 << 10
+	// firstStep is how much is allocated for a body before any of it has come.
+	firstStep = 2 << 20
 )
 
 // Method names what a call asks for. The numbers are part of the protocol between nodes.
@@ -78,12 +80,17 @@ func (s *stream) readHeader() (header, error) {
 
 // readBody returns the fields, followed by the payload.
 func (s *stream) readBody(h header) (*bufpool.Buffer, error) {
-	body := bufpool.Get(h.fields + h.payload)
-	if _, err := io.ReadFull(s.in, body.Bytes); err != nil {
-		body.Release()
-		return nil, err
+	size := h.fields + h.payload
+	body := bufpool.Get(min(size, firstStep))
+	for filled := 0; ; body = body.Extend(min(size-filled, filled)) {
+		if _, err := io.ReadFull(s.in, body.Bytes[filled:]); err != nil {
+			body.Release()
+			return nil, err
+		}
+		if filled = len(body.Bytes); filled == size {
+			return body, nil
+		}
 	}
-	return body, nil
 }
 
 // write says false if abandon is closed before its turn, so that nothing has left.

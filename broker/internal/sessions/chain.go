@@ -19,7 +19,8 @@ type Auth struct {
 // Chain is the auth modules that are asked, in order. Set comes before any other
 // use. One goroutine at a time may change it, while others log in.
 type Chain struct {
-	current atomic.Pointer[lineup]
+	Throttle *Throttle
+	current  atomic.Pointer[lineup]
 }
 
 // lineup is the modules between two changes.
@@ -47,7 +48,15 @@ func (auths *Chain) Suspend() {
 func (auths *Chain) Suspended() bool { return auths.current.Load().resumed != nil }
 
 // Identify returns the login that a credential earns, but for its client and secret.
-func (auths *Chain) Identify(ctx context.Context, known *catalog.Catalog, credential module.Credential) (catalog.Login, error) {
+func (auths *Chain) Identify(ctx context.Context, known *catalog.Catalog, credential module.Credential) (login catalog.Login, err error) {
+	err = auths.Throttle.guard(ctx, credential, func() error {
+		login, err = auths.identify(ctx, known, credential)
+		return err
+	})
+	return login, err
+}
+
+func (auths *Chain) identify(ctx context.Context, known *catalog.Catalog, credential module.Credential) (catalog.Login, error) {
 	for {
 		asked := auths.current.Load()
 		if asked.resumed != nil && credential.Kind != module.CredentialTicket {

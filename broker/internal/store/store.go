@@ -20,6 +20,9 @@ import (
 	"github.com/galgo-mq/galgo/internal/vfs"
 )
 
+// disk is a variable for tests.
+var disk vfs.FS = vfs.OS{}
+
 // Config is what a store is opened with.
 type Config struct {
 	// Cluster is nil on a single node.
@@ -59,7 +62,7 @@ func Open(config Config) (*Store, error) {
 	}
 	s := &Store{Catalog: catalog.New(), Cluster: config.Cluster, cache: cache}
 	kernel := core.Config{
-		FS: vfs.OS{}, Clock: clock.System{}, Executor: &executor.Pool{}, Cache: cache,
+		FS: disk, Clock: clock.System{}, Executor: &executor.Pool{}, Cache: cache,
 		Dir: config.Dir, Shards: config.Shards, Descriptors: config.Descriptors, Logger: config.Logger,
 		Catalog: s.Catalog, Forget: s.forget, MaxSegmentSize: config.MaxSegmentSize, OnSync: config.OnSync,
 	}

@@ -56,6 +56,21 @@ func (b *Batches) AppendParts(parts []Part) []Part {
 	return parts
 }
 
+// Memory returns the size of the buffer that b holds.
+func (b *Batches) Memory() int {
+	if b.memory == nil {
+		return 0
+	}
+	return cap(b.memory.Bytes)
+}
+
+func (b *Batches) loaded() int {
+	if b.memory == nil {
+		return 0
+	}
+	return len(b.memory.Bytes)
+}
+
 // Release gives back the memory and the files, and leaves b empty.
 func (b *Batches) Release() {
 	b.memory.Release()
@@ -88,16 +103,21 @@ func (b *Batches) extend(n int) []byte {
 	return b.memory.Bytes[pos:]
 }
 
+func (b *Batches) holds(f *file) bool { return len(b.held) > 0 && b.held[len(b.held)-1] == f }
+
+func (b *Batches) mayHold(f *file) bool {
+	return b.holds(f) || !f.isRemote() && len(b.held) < maxHeldFiles && !f.dir.store.Scarce()
+}
+
 // hold keeps f open until Release, if descriptors allow.
 func (b *Batches) hold(f *file) bool {
-	if n := len(b.held); n > 0 && b.held[n-1] == f {
-		return true
-	}
-	if f.isRemote() || len(b.held) == maxHeldFiles || f.dir.store.Scarce() {
+	if !b.mayHold(f) {
 		return false
 	}
-	f.retain()
-	b.held = append(b.held, f)
+	if !b.holds(f) {
+		f.retain()
+		b.held = append(b.held, f)
+	}
 	return true
 }
 

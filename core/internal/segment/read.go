@@ -17,8 +17,20 @@ type Query struct {
 	MaxBytes          int
 	// AtLeastOne lets the first message exceed MaxBytes.
 	AtLeastOne bool
+	// Allowance, unless 0, bounds the bytes after the first message that are
+	// loaded into memory. With WillBeCopied, it counts those left in files too.
+	Allowance    int
+	WillBeCopied bool
 	// Archive supplies remote segments. Without one, they give ErrCold.
 	Archive Archive
+}
+
+// Spent returns how much of the allowance some batches take.
+func (q *Query) Spent(b *Batches) int {
+	if q.WillBeCopied {
+		return b.Bytes
+	}
+	return b.loaded()
 }
 
 // Read fills out, which must be empty. It stops before anything that it cannot
@@ -183,10 +195,10 @@ func (r *reader) take(record *Record) error {
 	if r.file.isRemote() && r.out.Count == 0 {
 		// All of it will be in memory, which is copied each time that it has to grow.
 		likely := int64(r.query.Count) * int64(record.Length/record.Messages+1)
-		r.out.reserve(int(max(min(likely, int64(r.query.MaxBytes), r.end.Pos-pos), 0)))
+		r.out.reserve(int(max(min(likely, int64(r.room(record)), r.end.Pos-pos), 0)))
 	}
 	whole := r.out.Next == record.Offset && record.Messages <= r.query.Count-r.out.Count &&
-		int(record.Length) <= r.query.MaxBytes-r.out.Bytes
+		int(record.Length) <= r.room(record)
 	if !whole {
 		return r.takePart(record)
 	}
@@ -195,6 +207,15 @@ func (r *reader) take(record *Record) error {
 	}
 	r.took(record.Messages)
 	return nil
+}
+
+// room returns how many bytes may be taken of a record.
+func (r *reader) room(record *Record) int {
+	q := &r.query
+	if q.Allowance == 0 || !q.WillBeCopied && record.Length >= minFileRun && r.out.mayHold(r.file) {
+		return q.MaxBytes - r.out.Bytes
+	}
+	return min(q.MaxBytes-r.out.Bytes, q.Allowance-q.Spent(r.out))
 }
 
 func (r *reader) took(messages uint32) {
@@ -215,7 +236,7 @@ func (r *reader) takePart(record *Record) error {
 	defer scratch.Release()
 	newHeader, checksums := scratch.Bytes[:wire.BatchHeaderSize], scratch.Bytes[wire.BatchHeaderSize:]
 
-	end, room := start, int64(r.query.MaxBytes-r.out.Bytes-wire.BatchHeaderSize)
+	end, room := start, int64(r.room(record)-wire.BatchHeaderSize)
 	for header.Count = 0; header.Count < most; header.Count++ {
 		message, err := r.window.from(end, wire.MessageHeaderSize)
 		if err != nil {
@@ -225,7 +246,7 @@ func (r *reader) takePart(record *Record) error {
 		if end+size > r.at.record.Pos+record.size() {
 			return errInvalid
 		}
-		mustTake := r.query.AtLeastOne && r.out.Count+header.Count == 0
+		mustTake := r.out.Count+header.Count == 0 && (r.query.AtLeastOne || wire.BatchHeaderSize+size <= int64(r.query.MaxBytes))
 		if r.out.Full = end+size-start > room && !mustTake; r.out.Full {
 			break
 		}

@@ -76,6 +76,7 @@ func decodeChain(encoded [][]byte) (chain []*x509.Certificate, err error) {
 func EncodeCredential(c module.Credential) *pluginv1.Credential {
 	return &pluginv1.Credential{
 		Kind: pluginv1.CredentialKind(c.Kind), Username: c.Username, Secret: []byte(c.Secret), Certificates: encodeChain(c.Certificates),
+		Remote: EncodeAddress(c.Remote),
 	}
 }
 
@@ -86,6 +87,7 @@ func DecodeCredential(c *pluginv1.Credential) (module.Credential, error) {
 	chain, err := decodeChain(c.GetCertificates())
 	return module.Credential{
 		Kind: module.CredentialKind(c.GetKind()), Username: c.GetUsername(), Secret: module.Secret(c.GetSecret()), Certificates: chain,
+		Remote: DecodeAddress(c.GetRemote()),
 	}, err
 }
 

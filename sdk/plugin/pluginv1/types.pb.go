@@ -286,7 +286,9 @@ type Credential struct {
 	Username string                 `protobuf:"bytes,2,opt,name=username,proto3" json:"username,omitempty"`
 	Secret   []byte                 `protobuf:"bytes,3,opt,name=secret,proto3" json:"secret,omitempty"`
 	// A chain that the transport has verified, in DER, leaf first.
-	Certificates  [][]byte `protobuf:"bytes,4,rep,name=certificates,proto3" json:"certificates,omitempty"`
+	Certificates [][]byte `protobuf:"bytes,4,rep,name=certificates,proto3" json:"certificates,omitempty"`
+	// The client's address, if known. Wrong passwords slow down later logins from there.
+	Remote        *Address `protobuf:"bytes,5,opt,name=remote,proto3" json:"remote,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -345,6 +347,13 @@ func (x *Credential) GetSecret() []byte {
 func (x *Credential) GetCertificates() [][]byte {
 	if x != nil {
 		return x.Certificates
+	}
+	return nil
+}
+
+func (x *Credential) GetRemote() *Address {
+	if x != nil {
+		return x.Remote
 	}
 	return nil
 }
@@ -638,13 +647,14 @@ const file_galgo_plugin_v1_types_proto_rawDesc = "" +
 	"\x1bgalgo/plugin/v1/types.proto\x12\x0fgalgo.plugin.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"T\n" +
 	"\aFailure\x121\n" +
 	"\areasons\x18\x01 \x03(\x0e2\x17.galgo.plugin.v1.ReasonR\areasons\x12\x16\n" +
-	"\x06status\x18\x02 \x01(\rR\x06status\"\x99\x01\n" +
+	"\x06status\x18\x02 \x01(\rR\x06status\"\xcb\x01\n" +
 	"\n" +
 	"Credential\x123\n" +
 	"\x04kind\x18\x01 \x01(\x0e2\x1f.galgo.plugin.v1.CredentialKindR\x04kind\x12\x1a\n" +
 	"\busername\x18\x02 \x01(\tR\busername\x12\x16\n" +
 	"\x06secret\x18\x03 \x01(\fR\x06secret\x12\"\n" +
-	"\fcertificates\x18\x04 \x03(\fR\fcertificates\"\xf0\x01\n" +
+	"\fcertificates\x18\x04 \x03(\fR\fcertificates\x120\n" +
+	"\x06remote\x18\x05 \x01(\v2\x18.galgo.plugin.v1.AddressR\x06remote\"\xf0\x01\n" +
 	"\tPrincipal\x12\x17\n" +
 	"\auser_id\x18\x01 \x01(\rR\x06userId\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12.\n" +
@@ -721,15 +731,16 @@ var file_galgo_plugin_v1_types_proto_goTypes = []any{
 var file_galgo_plugin_v1_types_proto_depIdxs = []int32{
 	0, // 0: galgo.plugin.v1.Failure.reasons:type_name -> galgo.plugin.v1.Reason
 	1, // 1: galgo.plugin.v1.Credential.kind:type_name -> galgo.plugin.v1.CredentialKind
-	6, // 2: galgo.plugin.v1.Principal.grants:type_name -> galgo.plugin.v1.Grant
-	9, // 3: galgo.plugin.v1.Principal.expires_at:type_name -> google.protobuf.Timestamp
-	8, // 4: galgo.plugin.v1.Peer.local:type_name -> galgo.plugin.v1.Address
-	8, // 5: galgo.plugin.v1.Peer.remote:type_name -> galgo.plugin.v1.Address
-	6, // [6:6] is the sub-list for method output_type
-	6, // [6:6] is the sub-list for method input_type
-	6, // [6:6] is the sub-list for extension type_name
-	6, // [6:6] is the sub-list for extension extendee
-	0, // [0:6] is the sub-list for field type_name
+	8, // 2: galgo.plugin.v1.Credential.remote:type_name -> galgo.plugin.v1.Address
+	6, // 3: galgo.plugin.v1.Principal.grants:type_name -> galgo.plugin.v1.Grant
+	9, // 4: galgo.plugin.v1.Principal.expires_at:type_name -> google.protobuf.Timestamp
+	8, // 5: galgo.plugin.v1.Peer.local:type_name -> galgo.plugin.v1.Address
+	8, // 6: galgo.plugin.v1.Peer.remote:type_name -> galgo.plugin.v1.Address
+	7, // [7:7] is the sub-list for method output_type
+	7, // [7:7] is the sub-list for method input_type
+	7, // [7:7] is the sub-list for extension type_name
+	7, // [7:7] is the sub-list for extension extendee
+	0, // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_galgo_plugin_v1_types_proto_init() }

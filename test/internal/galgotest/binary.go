@@ -15,6 +15,9 @@ import (
 
 const mainPackage = "github.com/galgo-mq/galgo/cmd/galgo"
 
+// builtVariable names the binary to a test that runs in a child of its test program.
+const builtVariable = "GALGOTEST_BINARY"
+
 // buildDir is set by Main, which also removes it.
 var buildDir string
 
@@ -41,6 +44,9 @@ func Binary(t testing.TB) string {
 	t.Helper()
 	if buildDir == "" {
 		t.Fatal("this package's TestMain must call galgotest.Main")
+	}
+	if built := os.Getenv(builtVariable); built != "" {
+		return built
 	}
 	if err := trackSources(); err != nil {
 		t.Fatal(err)

@@ -2,11 +2,14 @@ package galgotest
 
 import (
 	"cmp"
+	"context"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 )
@@ -24,11 +27,15 @@ type Options struct {
 	// Args follow `serve` and its address and data directory. Only TCP runs, unless
 	// they add a transport, as --set=transport.ws.listen=127.0.0.1:0 does.
 	Args []string
-	// Config is further HCL for its configuration file.
-	Config string
+	// Config is further HCL for its configuration file, and TCP for the block of that transport.
+	Config, TCP string
 	// Env adds KEY=VALUE entries to the broker's environment.
 	Env []string
+	// OpenFiles, unless 0, is its limit on descriptors.
+	OpenFiles int
 }
+
+func (o Options) blocks() string { return "transport \"tcp\" {\n" + o.TCP + "\n}\n" + o.Config }
 
 // Broker is a `galgo serve` process. Its methods belong to the test's goroutine.
 type Broker struct {
@@ -83,7 +90,7 @@ func (b *Broker) serveArgs() []string {
 		return []string{"serve", "--config", clusterFile, "--node", b.Node}
 	}
 	onlyTCP := filepath.Join(b.t.TempDir(), "galgo.hcl")
-	if err := os.WriteFile(onlyTCP, []byte(`transport "tcp" {}`+"\n"+b.Options.Config), 0o600); err != nil {
+	if err := os.WriteFile(onlyTCP, []byte(b.Options.blocks()), 0o600); err != nil {
 		b.t.Fatal(err)
 	}
 	return []string{"serve", "--config", onlyTCP, "--data-dir", b.DataDir, "--set", "transport.tcp.listen=" + b.Addr}
@@ -92,6 +99,9 @@ func (b *Broker) serveArgs() []string {
 func (b *Broker) launch() {
 	b.t.Helper()
 	cmd := b.Home.Command(slices.Concat(b.serveArgs(), b.Options.Args)...)
+	if b.Options.OpenFiles != 0 {
+		cmd = b.Home.Program("sh", append([]string{"-c", `ulimit -n "$0" && exec "$@"`, strconv.Itoa(b.Options.OpenFiles)}, cmd.Args...)...)
+	}
 	if b.Options.RootPassword != "" {
 		cmd.Env = append(cmd.Env, "GALGO_ROOT_PASSWORD="+b.Options.RootPassword)
 	}
@@ -136,6 +146,11 @@ func (b *Broker) Stop(signal os.Signal) int {
 		b.t.Fatalf("the broker still runs %v after the signal %q", Patience, signal)
 	}
 	return b.cmd.ProcessState.ExitCode()
+}
+
+// Dial connects to the TCP listener. It ignores address, which is there to fit a client's dialer.
+func (b *Broker) Dial(ctx context.Context, _ string) (net.Conn, error) {
+	return new(net.Dialer).DialContext(ctx, "tcp", b.Addr)
 }
 
 // PID returns the id of the broker's latest process.

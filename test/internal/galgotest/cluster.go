@@ -39,7 +39,7 @@ func StartCluster(t testing.TB, options Options) *Cluster {
 			Node: name, Addr: "127.0.0.1:" + tcp, DataDir: filepath.Join(home.Dir, "data", name), Home: home, Options: options, t: t,
 		})
 	}
-	file := fmt.Sprintf("data_dir = \"data\"\ntransport \"tcp\" {}\ncluster \"raft\" {\nsecret = \"not a real cluster secret\"\n%s}\n%s", roster, options.Config)
+	file := fmt.Sprintf("data_dir = \"data\"\ncluster \"raft\" {\nsecret = \"not a real cluster secret\"\n%s}\n%s", roster, options.blocks())
 	if err := os.WriteFile(filepath.Join(home.Dir, clusterFile), []byte(file), 0o600); err != nil {
 		t.Fatal(err)
 	}

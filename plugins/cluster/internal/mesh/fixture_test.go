@@ -62,6 +62,7 @@ func newNode(t testing.TB, name string) *testNode {
 	n.config = Config{
 		Self: name, Version: "v-" + name, Levels: replication.Levels{Min: 1, Max: 1}, Secret: []byte(testSecret),
 		MaxMessage: testMaxMessage, Logger: hclog.New(&hclog.LoggerOptions{Output: &n.log, Mutex: &n.mu}),
+		CountSocket: func() (func(), error) { return func() {}, nil },
 	}
 	return n
 }

@@ -5,38 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
-	"sync"
 	"time"
 )
-
-// maxPending bounds the handshakes under way.
-const maxPending = 512
-
-// pendingSet ends the oldest handshake to make room for another, so that
-// connections which say nothing cannot keep a peer out.
-type pendingSet struct {
-	mu      sync.Mutex
-	sockets []net.Conn
-}
-
-func (p *pendingSet) add(socket net.Conn) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if len(p.sockets) == maxPending {
-		p.sockets[0].Close()
-		p.sockets = slices.Delete(p.sockets, 0, 1)
-	}
-	p.sockets = append(p.sockets, socket)
-}
-
-func (p *pendingSet) remove(socket net.Conn) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if at := slices.Index(p.sockets, socket); at >= 0 {
-		p.sockets = slices.Delete(p.sockets, at, at+1)
-	}
-}
 
 // accept outlasts every error but Close: the usual one, a lack of descriptors, passes.
 func (m *Mesh) accept(listener net.Listener) {
@@ -45,7 +15,7 @@ func (m *Mesh) accept(listener net.Listener) {
 		socket, err := listener.Accept()
 		if err == nil {
 			pause = minPause
-			m.pending.add(socket)
+			m.pending.add(socket, m.CountSocket)
 			m.running.Go(func() { m.serve(socket) })
 			continue
 		}

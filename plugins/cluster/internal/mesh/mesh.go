@@ -58,6 +58,8 @@ type Config struct {
 	Secret        []byte
 	MaxMessage    int
 	Logger        hclog.Logger
+	// CountSocket is the host's.
+	CountSocket func() (release func(), err error)
 	// Patience is how long a handshake may take, and a connection be silent. Zero is the default.
 	Patience time.Duration
 }

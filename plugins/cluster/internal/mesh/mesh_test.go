@@ -2,6 +2,7 @@ package mesh
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"math/rand/v2"
 	"net"
@@ -190,16 +191,19 @@ func TestSilenceIsNoticedAtBothEnds(t *testing.T) {
 }
 
 func TestSilentStrangersCannotKeepAPeerOut(t *testing.T) {
-	a, b := pair(t)
-	b.config.Patience = time.Hour
-	start(t, b)
-	oldest := dialRaw(t, b.address())
-	for range maxPending {
-		dialRaw(t, b.address())
+	for strangers, noDescriptor := range map[int]error{maxPending: nil, freePending: errors.New("clients have them all")} {
+		a, b := pair(t)
+		b.config.Patience = time.Hour
+		b.config.CountSocket = func() (func(), error) { return func() {}, noDescriptor }
+		start(t, b)
+		oldest := dialRaw(t, b.address())
+		for range strangers {
+			dialRaw(t, b.address())
+		}
+		awaitHangUp(t, oldest)
+		start(t, a)
+		a.awaitConnected(t, "b")
 	}
-	awaitHangUp(t, oldest)
-	start(t, a)
-	a.awaitConnected(t, "b")
 }
 
 func BenchmarkLargeMessages(bench *testing.B) {

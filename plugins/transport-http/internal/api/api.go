@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
-
 	"github.com/galgo-mq/galgo/plugins/transport-http/internal/callers"
 	"github.com/galgo-mq/galgo/plugins/transport-http/internal/fault"
 	"github.com/galgo-mq/galgo/sdk/module"
@@ -36,7 +34,7 @@ type API struct {
 	requests, failures module.Counter
 
 	bodies  bodyBudget
-	replies *semaphore.Weighted
+	replies *replyBudget
 	// turns counts each topic's balanced sends.
 	turns        memo[wire.TopicRef, uint32]
 	durabilities memo[history, string]
@@ -60,7 +58,7 @@ func New(host module.Host, settings Settings) (*API, error) {
 	}
 	a := &API{
 		Settings: settings, host: host, routes: allRoutes(), callers: callers.NewPool(host), requests: requests, failures: failures,
-		bodies: newBodyBudget(bodyBudgetSize), replies: semaphore.NewWeighted(replyBudgetSize),
+		bodies: newBodyBudget(memoryBudget()), replies: &replyBudget{size: memoryBudget()},
 	}
 	if settings.MonitoringOnly {
 		a.routes, a.AllowedOrigins = monitoringRoutes(), nil

@@ -2,6 +2,8 @@ package api
 
 import (
 	"errors"
+	"net"
+	"net/netip"
 	"strings"
 	"time"
 
@@ -77,7 +79,11 @@ func (c *call) explainCredential(err error) *fault.Error {
 }
 
 func login(c *call, body *shape.Login) (shape.Identity, error) {
-	return c.issue(module.Credential{Kind: module.CredentialPassword, Username: body.Username, Secret: module.Secret(body.Password)})
+	credential := module.Credential{Kind: module.CredentialPassword, Username: body.Username, Secret: module.Secret(body.Password)}
+	if remote, err := netip.ParseAddrPort(c.r.RemoteAddr); err == nil {
+		credential.Remote = net.TCPAddrFromAddrPort(remote)
+	}
+	return c.issue(credential)
 }
 
 func loginWithToken(c *call, body *shape.Secret) (shape.Identity, error) {

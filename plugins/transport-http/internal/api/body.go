@@ -6,6 +6,7 @@ import (
 	"mime"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -20,9 +21,10 @@ const (
 	// Bodies that hold no messages are small, and those of logins may come from anyone.
 	maxAdminBody = 1 << 20
 	maxLoginBody = guard.Stride
-
-	bodyBudgetSize = 128 << 20
 )
+
+// memoryBudget is that of a listener's bodies, and again of its replies.
+func memoryBudget() int64 { return min(128<<20, debug.SetMemoryLimit(-1)/8) }
 
 // bodyBudget bounds the memory of bodies beyond their first stride. They take it
 // as they grow, so a header's word alone holds none. Once it is spent, they go on
@@ -35,29 +37,24 @@ func newBodyBudget(size int64) bodyBudget {
 	return bodyBudget{semaphore.NewWeighted(size), semaphore.NewWeighted(1)}
 }
 
-// afford makes room for n more bytes.
-func (c *call) afford(n int64) error {
+// afford makes room for n more bytes, to a body's total. It must leave as much
+// free, so that large bodies that stall leave room for smaller ones.
+func (c *call) afford(n, total int64) error {
 	if c.overdrawn {
 		return nil
 	}
-	if c.bodies.bytes.TryAcquire(n) {
+	if c.bodies.bytes.TryAcquire(n + total) {
+		c.bodies.bytes.Release(total)
 		c.atFinish(func() { c.bodies.bytes.Release(n) })
 		return nil
 	}
-	err := c.acquire(c.bodies.overdraft, 1, "large request bodies")
-	if c.overdrawn = err == nil; c.overdrawn {
-		c.atFinish(func() { c.bodies.overdraft.Release(1) })
-	}
-	return err
-}
-
-// acquire waits for a share of a budget.
-func (c *call) acquire(budget *semaphore.Weighted, n int64, takenBy string) error {
 	ctx, cancel := c.within(c.StallTimeout)
 	defer cancel()
-	if budget.Acquire(ctx, n) != nil {
-		return fault.Busy("other %s have held this listener's memory for %v; nothing was done", takenBy, c.StallTimeout)
+	if c.bodies.overdraft.Acquire(ctx, 1) != nil {
+		return fault.Busy("other large request bodies have held this listener's memory for %v; nothing was done", c.StallTimeout)
 	}
+	c.overdrawn = true
+	c.atFinish(func() { c.bodies.overdraft.Release(1) })
 	return nil
 }
 
@@ -115,7 +112,7 @@ func (c *call) readBody(limit int64) (body []byte, err error) {
 		}
 		if len(body) == cap(body) {
 			size := min(most, 4*int64(len(body)))
-			if err = c.afford(size - int64(len(body))); err != nil {
+			if err = c.afford(size-int64(len(body)), size); err != nil {
 				return nil, err
 			}
 			body, due = append(make([]byte, 0, size), body...), 0

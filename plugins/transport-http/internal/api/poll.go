@@ -11,17 +11,10 @@ import (
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
-// A read first takes room for the most that the broker gives, and keeps what it
-// has used until its reply is sent.
-const (
-	replyBudgetSize = 256 << 20
-	readRoom        = 8 << 20
-)
-
 func poll(c *call, query *shape.Poll) (shape.Polled, error) {
 	request := query.Wire(c.topic)
 	return c.read(&request, query.Context.Context, func(fence wire.Fence) ([]byte, error) {
-		return c.load(wire.CommandPoll, fence, &request)
+		return c.load(fence, wire.LongPoll{Poll: request, MinCount: 1, MaxBytes: maxAllowance, TimeoutMicros: uint64(c.StallTimeout.Microseconds())})
 	})
 }
 
@@ -46,9 +39,7 @@ func longPoll(c *call, query *shape.LongPoll) (shape.Polled, error) {
 				return payload, err
 			}
 		}
-		now := *request
-		now.WaitMicros = 0
-		return c.load(wire.CommandLongPoll, fence, &now)
+		return c.load(fence, *request)
 	})
 }
 
@@ -68,29 +59,41 @@ func (c *call) wait(request wire.LongPoll, fence wire.Fence) (payload []byte, fi
 		return nil, true, fault.New(wire.StatusNotAccepted, "the client has left")
 	case err != nil:
 		return nil, c.stopping.Err() == nil, err
-	case commits || !c.replies.TryAcquire(shareOf(payload)):
+	case commits || int64(len(payload)) > c.replies.allowance():
 		return nil, false, nil
 	}
 	c.holdReply(payload)
 	return payload, true, nil
 }
 
-// load makes a read that does not wait for messages.
-func (c *call) load(command wire.Command, fence wire.Fence, request wire.Body) ([]byte, error) {
-	if err := c.acquire(c.replies, readRoom, "replies"); err != nil {
-		return nil, err
+// load makes a read that does not wait for messages, within its allowance.
+func (c *call) load(fence wire.Fence, request wire.LongPoll) (payload []byte, err error) {
+	if request.AutoCommit && c.replies.isOverdrawn() {
+		return nil, errNoRoomForReply() // once it has committed, its reply must be sent
 	}
-	payload, err := c.do(command, fence, request)
-	c.replies.Release(readRoom - shareOf(payload))
+	allowance := c.replies.reserve()
+	request.MaxBytes, request.WaitMicros = min(request.MaxBytes, uint32(allowance)), 0
+	if request.MaxBytes == maxAllowance && request.MinCount == 1 {
+		payload, err = c.do(wire.CommandPoll, fence, &request.Poll) // which needs none of the places for long polls
+	} else {
+		payload, err = c.do(wire.CommandLongPoll, fence, &request)
+	}
+	c.replies.held.Add(-allowance)
+	if size := int64(len(payload)); size > allowance && !request.AutoCommit && c.replies.isOverdrawn() {
+		return nil, errNoRoomForReply()
+	}
 	c.holdReply(payload)
 	return payload, err
 }
 
-func shareOf(payload []byte) int64 { return min(int64(len(payload)), readRoom) }
+func errNoRoomForReply() error {
+	return fault.Busy("other replies hold this listener's memory; nothing was done")
+}
 
 func (c *call) holdReply(payload []byte) {
-	share := shareOf(payload)
-	c.atFinish(func() { c.replies.Release(share) })
+	size := int64(len(payload))
+	c.replies.held.Add(size)
+	c.atFinish(func() { c.replies.held.Add(-size) })
 }
 
 func (c *call) read(request *wire.Poll, given *shape.Context, run func(wire.Fence) ([]byte, error)) (shape.Polled, error) {

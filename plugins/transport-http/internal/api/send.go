@@ -117,7 +117,7 @@ func (c *call) affordLines(body []byte) error {
 	if headers <= guard.Stride {
 		return nil
 	}
-	return c.afford(headers)
+	return c.afford(headers, headers)
 }
 
 // store returns one confirmation, and the incarnation of one of the topic's partitions.

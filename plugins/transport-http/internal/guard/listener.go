@@ -22,6 +22,8 @@ const (
 type Limits struct {
 	Connections                 int
 	HeaderTimeout, StallTimeout time.Duration
+	// CountSocket is the host's.
+	CountSocket func() (release func(), err error)
 }
 
 type listener struct {
@@ -49,7 +51,7 @@ func (l *listener) Accept() (net.Conn, error) {
 	case <-l.done:
 		return nil, net.ErrClosed
 	}
-	socket, err := l.Listener.Accept()
+	socket, release, err := l.acceptCounted()
 	if err != nil {
 		<-l.places
 		return nil, err
@@ -57,11 +59,26 @@ func (l *listener) Accept() (net.Conn, error) {
 	closed := make(chan struct{})
 	c := &conn{Conn: socket, limits: &l.limits, close: sync.OnceValue(func() error {
 		defer close(closed)
+		defer release()
 		<-l.places
 		return socket.Close()
 	})}
 	l.opened(c, closed)
 	return c, nil
+}
+
+// acceptCounted closes the connections for which the broker has no descriptor to spare.
+func (l *listener) acceptCounted() (net.Conn, func(), error) {
+	for {
+		socket, err := l.Listener.Accept()
+		if err != nil {
+			return nil, nil, err
+		}
+		if release, err := l.limits.CountSocket(); err == nil {
+			return socket, release, nil
+		}
+		socket.Close()
+	}
 }
 
 func (l *listener) Close() error { return l.close() }

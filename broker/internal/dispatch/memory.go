@@ -1,0 +1,58 @@
+package dispatch
+
+import "github.com/galgo-mq/galgo/broker/internal/metrics"
+
+// No read waits for the replies' budget: it is cut short instead. Each may take
+// an eighth of what is free, so clients that read no replies never get it all.
+const (
+	replyShare = 8
+	// minAllowance is what a reply may hold even so.
+	minAllowance = 32 << 10
+)
+
+// allowance returns how much memory a read may load now. One that may wait for
+// the object store leaves half of the budget to the others.
+func (d *Dispatcher) allowance(mayStall bool) int {
+	free := d.MemoryBudget - int(d.replyMemory.Load())
+	if mayStall {
+		free -= d.MemoryBudget / 2
+	}
+	return min(max(free/replyShare, minAllowance), maxReplyBytes)
+}
+
+// reserve takes a read's allowance out of the budget, until the next charge.
+func (r *Request) reserve(read *reading, mayStall bool) (allowance int) {
+	r.charge(0)
+	allowance = min(r.client.allowance(mayStall), max(read.maxBytes, 1))
+	if r.relayAllowance > 0 {
+		allowance = min(allowance, r.relayAllowance)
+	}
+	r.charge(allowance)
+	return allowance
+}
+
+// chargeReply makes the budget count just what the reply holds.
+func (r *Request) chargeReply() {
+	var held int
+	if cap(r.out) > maxKeptBytes {
+		held = cap(r.out)
+	}
+	for i := range r.sources {
+		held += r.sources[i].batches.Memory()
+	}
+	r.charge(held)
+}
+
+func (r *Request) charge(bytes int) {
+	if bytes != r.charged {
+		r.client.replyMemory.Add(int64(bytes - r.charged))
+		r.charged = bytes
+	}
+}
+
+// CountShortage is to be called once a second.
+func (d *Dispatcher) CountShortage() {
+	if int(d.replyMemory.Load()) > d.MemoryBudget/2 {
+		d.Metrics.Hit(metrics.ReplyMemory)
+	}
+}
