@@ -61,31 +61,36 @@ type (
 
 func (unchecked) Validate() error { return nil }
 
-func reference(t *testing.T) string {
-	var modules []struct {
-		ID, Summary string
-		Settings    module.Settings
-	}
+type described struct {
+	ID, Summary string
+	Settings    module.Settings
+}
+
+func standardModules(t *testing.T) (modules []described) {
 	if err := json.Unmarshal([]byte(galgo(t, 0, "modules", "--json")), &modules); err != nil {
 		t.Fatal(err)
 	}
-	describe := func(c module.Config) module.Settings {
-		settings, err := module.Describe(c)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return settings
-	}
+	return modules
+}
 
+func describe(t *testing.T, c module.Config) module.Settings {
+	settings, err := module.Describe(c)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return settings
+}
+
+func reference(t *testing.T) string {
 	w := writer{t: t}
 	fmt.Fprintf(&w, "<!-- generated from the settings' structs by: %s -->\n", regenerate)
-	w.table("The broker", "", describe(&brokerKeys{Config: config.Default()}))
-	for _, m := range modules {
+	w.table("The broker", "", describe(t, &brokerKeys{Config: config.Default()}))
+	for _, m := range standardModules(t) {
 		kind, name, _ := strings.Cut(m.ID, ".")
 		w.table(fmt.Sprintf("`%s %q`", kind, name), m.Summary, m.Settings)
 	}
-	w.table("Any `tiering` block", "These say how the broker uses the store.", describe(&tieringKeys{Tiering: defaultTiering(t)}))
-	w.table("The `plugin` block", "Inside a `transport`, `auth` or `tiering` block, it runs the module in a child process.", describe(&pluginKeys{}))
+	w.table("Any `tiering` block", "These say how the broker uses the store.", describe(t, &tieringKeys{Tiering: defaultTiering(t)}))
+	w.table("The `plugin` block", "Inside a `transport`, `auth` or `tiering` block, it runs the module in a child process.", describe(t, &pluginKeys{}))
 	return w.String() + "\n<!-- end of generated -->"
 }
 

@@ -24,10 +24,18 @@ type spec struct {
 type operation struct {
 	OperationID string
 	Security    *[]any
-	Parameters  []struct{ Name, In string }
-	Responses   map[string]struct {
-		Content map[string]struct{ Schema *schema }
-	}
+	Parameters  []parameter
+	RequestBody message
+	Responses   map[string]message
+}
+
+type parameter struct {
+	Name, In string
+	Required bool
+}
+
+type message struct {
+	Content map[string]struct{ Schema *schema }
 }
 
 type schema struct {
@@ -82,7 +90,7 @@ func (s *spec) check(r *http.Request, got reply) {
 		s.answered[o] = true
 		s.mu.Unlock()
 		for key := range r.URL.Query() {
-			if !slices.Contains(o.Parameters, struct{ Name, In string }{key, "query"}) {
+			if !slices.ContainsFunc(o.Parameters, func(p parameter) bool { return p.Name == key && p.In == "query" }) {
 				got.t.Errorf("%s: the document lacks the parameter %s", got.to, key)
 			}
 		}

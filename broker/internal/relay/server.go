@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net"
+	"reflect"
 	"sync"
 
 	"github.com/galgo-mq/galgo/core"
@@ -22,7 +23,14 @@ const (
 type Server struct {
 	// Admit comes before each handler, with the call's position. Its error is the answer.
 	Admit    func(ctx context.Context, position uint64) error
-	handlers map[Method]func(context.Context, *Incoming, []byte) ([]byte, error)
+	Handlers map[Method]Handler
+}
+
+// Handler answers a method. [Handle] makes one.
+type Handler struct {
+	// Request and Answer travel as JSON, so the names of their fields cannot change.
+	Request, Answer reflect.Type
+	run             func(context.Context, *Incoming, []byte) ([]byte, error)
 }
 
 // Incoming is a call that is being answered.
@@ -39,10 +47,10 @@ type Incoming struct {
 // Handle adds a method. Each call has a goroutine of its own, so calls keep no
 // order. A handler's error must be a [wire.Status].
 func Handle[Q, A any](s *Server, method Method, handle func(context.Context, *Incoming, *Q) (A, error)) {
-	if s.handlers == nil {
-		s.handlers = map[Method]func(context.Context, *Incoming, []byte) ([]byte, error){}
+	if s.Handlers == nil {
+		s.Handlers = map[Method]Handler{}
 	}
-	s.handlers[method] = func(ctx context.Context, call *Incoming, fields []byte) ([]byte, error) {
+	run := func(ctx context.Context, call *Incoming, fields []byte) ([]byte, error) {
 		var request Q
 		if json.Unmarshal(fields, &request) != nil {
 			return nil, wire.StatusInvalidFormat
@@ -53,6 +61,7 @@ func Handle[Q, A any](s *Server, method Method, handle func(context.Context, *In
 		}
 		return json.Marshal(answer)
 	}
+	s.Handlers[method] = Handler{reflect.TypeFor[Q](), reflect.TypeFor[A](), run}
 }
 
 // serving is one stream's calls.
@@ -126,7 +135,7 @@ func (on *serving) finish(h header) {
 
 func (s *Server) answer(ctx context.Context, to *stream, h header, fields []byte, call *Incoming) {
 	var err error = wire.StatusFeatureUnavailable
-	if handle := s.handlers[Method(h.code)]; handle != nil {
+	if handle := s.Handlers[Method(h.code)].run; handle != nil {
 		if err = s.Admit(ctx, h.position); err == nil {
 			fields, err = handle(ctx, call, fields)
 		}

@@ -2,6 +2,7 @@ package consensus
 
 import (
 	"bytes"
+	"fmt"
 	"reflect"
 	"slices"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"github.com/galgo-mq/galgo/internal/replication"
+	"github.com/galgo-mq/galgo/internal/sim/surface"
 )
 
 var sampleLog = replication.LogID{Stream: 1, Topic: 2, Partition: 3, Incarnation: 4}
@@ -26,6 +28,14 @@ func samples() []message {
 		&want{1, 2, 3},
 		&supply{want{1, 2, 3}, entries, []byte("piece"), 5},
 	}
+}
+
+func TestSurface(t *testing.T) {
+	var facts []string
+	for _, sample := range samples() {
+		facts = append(facts, fmt.Sprintf("%x", slices.Concat(encode(sampleLog, sample)...)))
+	}
+	surface.Check(t, "peer-messages", facts)
 }
 
 func TestMessagesSurviveTheWireAndNoChangeToTheirHeads(t *testing.T) {
