@@ -7,7 +7,8 @@
 //	err = b.Stop(ctx)
 //
 // It never exits the process or traps a signal, and keeps no global state, so
-// several brokers can live in one process.
+// several brokers can live in one process. Start and Stop take turns under one
+// lock, and one reload at a time replaces the list of modules between them.
 package broker
 
 import (

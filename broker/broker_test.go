@@ -14,6 +14,7 @@ import (
 	"github.com/galgo-mq/galgo/broker"
 	"github.com/galgo-mq/galgo/broker/brokertest"
 	"github.com/galgo-mq/galgo/config"
+	"github.com/galgo-mq/galgo/internal/sim/peer"
 	"github.com/galgo-mq/galgo/plugins/auth"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -71,5 +72,28 @@ func TestTwoBrokersShareAProcessAndNothingElse(t *testing.T) {
 	}
 	if _, err := other.Client().Stream(t.Context(), "orders"); !errors.Is(err, wire.StatusStreamNotFound) {
 		t.Errorf("the other broker: %v", err)
+	}
+}
+
+func TestDataOutlastsAnOddPathAndAnotherShardCount(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "mes données [1]", "100% cafe\u0301")
+	withShards := func(shards config.Shards) brokertest.Option {
+		return brokertest.Configure(func(c *config.Config) { c.DataDir, c.Kernel.Shards = dir, shards })
+	}
+	b := brokertest.Start(t, withShards(1))
+	visit := func() visitor {
+		v := visitor{peer.Dial(t, b.Dial, wire.V011), wire.TopicRef{Stream: shop, Topic: wire.Identifier{Name: "orders"}}}
+		v.Login(brokertest.Username, brokertest.Password)
+		return v
+	}
+	visit().create(2).send(1, "kept")
+	equal(t, "shards", b.Status().Shards, 1)
+
+	b.Restart(withShards(3))
+	equal(t, "shards after the restart", b.Status().Shards, 3)
+	equal(t, "problems", b.Status().Problems, []string{})
+	equal(t, "messages", visit().all(1), []string{"kept"})
+	if _, err := os.Stat(filepath.Join(dir, "FORMAT")); err != nil {
+		t.Error(err)
 	}
 }

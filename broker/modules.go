@@ -79,8 +79,13 @@ func (b *Broker) newInstance(configured config.Module) (*host.Instance, error) {
 	if configured.Plugin != nil {
 		return b.newPluginInstance(configured)
 	}
+	return host.New(b.services, b.factoryOf(configured), configured)
+}
+
+// factoryOf needs a compiled-in module of a resolved Config.
+func (b *Broker) factoryOf(configured config.Module) module.Factory {
 	found := slices.IndexFunc(b.factories, func(f module.Factory) bool { return f.Kind() == configured.Kind && f.Name() == configured.Name })
-	return host.New(b.services, b.factories[found], configured)
+	return b.factories[found]
 }
 
 // startModules leaves out those that a node of a cluster starts before its catalog is of use.

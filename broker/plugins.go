@@ -2,7 +2,6 @@ package broker
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/galgo-mq/galgo/broker/internal/host"
 	"github.com/galgo-mq/galgo/broker/internal/plugins"
@@ -31,8 +30,7 @@ func (b *Broker) newPluginInstance(configured config.Module) (*host.Instance, er
 	if configured.Plugin.Command != "" {
 		factory, err = plugins.Prepare(programOf(configured), configured.Settings)
 	} else {
-		found := slices.IndexFunc(b.factories, func(f module.Factory) bool { return f.Kind() == configured.Kind && f.Name() == configured.Name })
-		factory, err = plugins.Isolate(b.factories[found], configured.Plugin.Env)
+		factory, err = plugins.Isolate(b.factoryOf(configured), configured.Plugin.Env)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", configured.ID(), err)

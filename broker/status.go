@@ -1,10 +1,7 @@
 package broker
 
 import (
-	"cmp"
 	"fmt"
-	"runtime/debug"
-	"strings"
 	"time"
 
 	"github.com/galgo-mq/galgo/broker/internal/machine"
@@ -56,18 +53,6 @@ func (b *Broker) notReady() []string {
 		return b.cluster.NotReady()
 	}
 	return nil
-}
-
-func versionIn(build *debug.BuildInfo) string {
-	if build != nil {
-		for _, module := range append(build.Deps, &build.Main) {
-			// A replaced module has the version that others required, but not its code.
-			if linked := cmp.Or(module.Replace, module); module.Path == "github.com/galgo-mq/galgo" && strings.HasPrefix(linked.Version, "v") {
-				return linked.Version[1:]
-			}
-		}
-	}
-	return "0.0.0-devel"
 }
 
 // node is what requests may ask of a started broker. It keeps that out of Broker's API.

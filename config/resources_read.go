@@ -26,8 +26,7 @@ func LoadResources(src Sources) (Resources, error) {
 // would make its resource look unwanted.
 func checkOtherBlocks(src Sources, mistakes *mistake.List) {
 	valid := slices.Concat(resourceNames, registry{}.kinds())
-	own, _ := module.Describe(new(rootKeys)) // Load would fail on it in every test
-	for _, setting := range own {
+	for _, setting := range rootPart.settings {
 		if !strings.Contains(setting.Key, ".") {
 			valid = append(valid, setting.Key)
 		}

@@ -4,8 +4,8 @@
 // It is a deterministic state machine over the kernel's catalog log. Only
 // Apply and Restore change it, and they read no clock and do no I/O. Streams,
 // topics and groups are published as an immutable [View], so the way of a
-// message takes no lock. Commands and snapshots are JSON, and are part of the
-// data format.
+// message takes no lock. One lock guards sessions, modules' state and watchers.
+// Commands and snapshots are JSON, and are part of the data format.
 package catalog
 
 import (

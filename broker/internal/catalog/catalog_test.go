@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"bytes"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -182,5 +183,38 @@ func TestGroupsTimesPartitionsAreBounded(t *testing.T) {
 	}
 	if status := run(Command{Resize: &Resize{Target: topic, By: 1}}); status != wire.StatusPartitionLimit {
 		t.Errorf("a further partition got %v", status)
+	}
+}
+
+func TestACommandThatNoRequestMakesIsRefused(t *testing.T) {
+	c := New()
+	run := func(command Command) wire.Status {
+		if err := c.Apply(c.Position()+1, 1, command.Encode()); err != nil {
+			t.Fatal(err)
+		}
+		return c.LastOutcome().Status
+	}
+	run(Command{CreateStream: &CreateStream{Name: "s"}})
+	stream := c.View().Streams.ByID(0).Target()
+	run(Command{CreateTopic: &CreateTopic{Target: stream, Name: "empty"}})
+	run(Command{CreateTopic: &CreateTopic{Target: stream, Name: "other", Partitions: 1}})
+	for _, command := range []Command{
+		{Resize: &Resize{Target: stream, By: 1}}, {CreateGroup: &CreateGroup{Target: stream, Name: "g"}}, {DeleteGroup: &GroupTarget{Target: stream}},
+	} {
+		if status := run(command); status != wire.StatusTopicNotFound {
+			t.Errorf("%s got %v", command.Encode(), status)
+		}
+	}
+	empty := c.View().Streams.ByID(0).Topics.ByID(0).Target
+	if status := run(Command{Resize: &Resize{Target: empty, By: math.MaxInt}}); status != wire.StatusPartitionLimit {
+		t.Errorf("the largest resize got %v", status)
+	}
+}
+
+func TestAModulesStateNeedsItsEntries(t *testing.T) {
+	for state, sound := range map[string]bool{`null`: false, `{}`: false, `{"entries":{}}`: true} {
+		if err := New().Restore(1, []byte(`{"modules":{"a":`+state+`}}`)); (err == nil) != sound {
+			t.Errorf("%s got %v", state, err)
+		}
 	}
 }

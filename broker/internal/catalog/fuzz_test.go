@@ -26,6 +26,7 @@ func FuzzSnapshotAndCommand(f *testing.F) {
 	f.Add([]byte(`{"view":{"streams":[{"id":7}]}}`), []byte(`{"advance":{}}`))
 	f.Add([]byte(`{"view":{"streams":[{"topics":[{"groups":[null]}]}],"group_count":1}}`), []byte(`{"raise_level":{}}`))
 	f.Add([]byte(`{"view":{"streams":[{"topics":[{"groups":[{"members":[{"session":1}]}]}]}],"group_count":1}}`), []byte(`{}`))
+	f.Add([]byte(`{"view":{"streams":[{"topics":[{"options":null}]}]},"modules":{},"position":1}`), []byte(`{}`))
 	sound := grown.Snapshot()
 
 	f.Fuzz(func(t *testing.T, snapshot, command []byte) {

@@ -106,7 +106,7 @@ func (t *Topic) GroupTarget(g *Group) GroupTarget { return GroupTarget{t.Target,
 
 // FindGroup returns what a target names.
 func (v *View) FindGroup(target GroupTarget) (*Topic, *Group, wire.Status) {
-	_, topic, status := v.Find(target.Target)
+	topic, status := v.findTopic(target.Target)
 	if status != wire.StatusOK {
 		return nil, nil, status
 	}
@@ -142,7 +142,7 @@ type CreateGroup struct {
 }
 
 func (c *CreateGroup) apply(t *transaction) wire.Status {
-	_, topic, status := t.next.Find(c.Target)
+	topic, status := t.next.findTopic(c.Target)
 	switch {
 	case status != wire.StatusOK:
 		return status

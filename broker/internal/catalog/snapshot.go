@@ -71,7 +71,7 @@ func (s *snapshot) isSound() bool {
 		return false
 	}
 	for _, state := range s.Modules {
-		if state == nil {
+		if state == nil || state.Entries == nil {
 			return false
 		}
 	}

@@ -69,7 +69,7 @@ func (c *CreateTopic) apply(t *transaction) wire.Status {
 
 func (t *transaction) roomFor(partitions int) wire.Status {
 	switch {
-	case t.next.PartitionCount+partitions > maxPartitions:
+	case partitions > maxPartitions-t.next.PartitionCount:
 		return wire.StatusPartitionLimit
 	case len(t.next.Dead) > maxTombstones:
 		return wire.StatusNotAccepted
@@ -131,7 +131,7 @@ func (u *Update) apply(t *transaction) wire.Status {
 }
 
 func (r *Resize) apply(t *transaction) wire.Status {
-	_, topic, status := t.next.Find(r.Target)
+	topic, status := t.next.findTopic(r.Target)
 	if status != wire.StatusOK {
 		return status
 	}

@@ -104,6 +104,15 @@ func (v *View) Find(target Target) (*Stream, *Topic, wire.Status) {
 	return stream, topic, wire.StatusOK
 }
 
+// findTopic is Find for a target that must name a topic.
+func (v *View) findTopic(target Target) (*Topic, wire.Status) {
+	_, topic, status := v.Find(target)
+	if status == wire.StatusOK && topic == nil {
+		return nil, wire.StatusTopicNotFound
+	}
+	return topic, status
+}
+
 // PathOf returns one of the view's topics as STREAM/TOPIC.
 func (v *View) PathOf(topic *Topic) string {
 	return v.Streams.ByID(topic.Stream).Name + "/" + topic.Name

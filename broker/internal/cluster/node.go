@@ -1,5 +1,8 @@
 // Package cluster is the broker's side of a cluster. It shows the catalog to
 // the cluster module, finds the leaders of logs, and brings requests to them.
+//
+// What lasts is in the catalog. Any goroutine may use a [Node], whose hints of
+// leaders have a lock of their own. One goroutine uses a [Tender].
 package cluster
 
 import (

@@ -2,8 +2,8 @@
 // when a handover is over.
 //
 // Members and owners are in the catalog, and offsets in the partitions. This
-// package's memory holds only what each owner has been served. Losing it makes
-// a handover slower, never wrong.
+// package's memory holds only what each owner has been served, behind the
+// [Coordinator]'s lock. Losing it makes a handover slower, never wrong.
 package groups
 
 import (

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// HandoverTimeout is the longest that an heir waits for the owner's commit.
-	HandoverTimeout = 30 * time.Second
+	// handoverTimeout is the longest that an heir waits for the owner's commit.
+	handoverTimeout = 30 * time.Second
 	// commitGrace keeps a sync from ending a handover before the owner's commit.
 	// Iggy's reader commits after its own sync, which may come a second after the
 	// heartbeat's that first showed the handover.
@@ -136,7 +136,7 @@ func (c *Coordinator) endingOf(caller *store.Caller, topic *catalog.Topic, group
 		return notOver
 	case group.Resetting(partition):
 		return notOver // the reset's end gives it to the heir
-	case time.Since(t.begunAt) >= HandoverTimeout:
+	case time.Since(t.begunAt) >= handoverTimeout:
 		return byTimeout
 	case t.released:
 		return bySync

@@ -1,5 +1,6 @@
 // Package host runs modules in the broker's process, and is the [module.Host]
-// of each. An Instance owns its health, its addresses and its sessions.
+// of each. An Instance owns its health, its addresses and its sessions, and
+// its lock guards the first two.
 package host
 
 import (

@@ -51,7 +51,8 @@ func Whereabouts(local, remote uint64) []wire.Option {
 
 // With returns a copy of v in which the keys of patch have its values.
 func (v Values) With(patch Values) Values {
-	merged := maps.Clone(v)
+	merged := make(Values, len(v)+len(patch))
+	maps.Copy(merged, v)
 	maps.Copy(merged, patch)
 	return merged
 }

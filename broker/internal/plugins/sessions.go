@@ -27,7 +27,7 @@ func (s *services) Connect(r *pluginv1.ConnectRequest, call pluginv1.Host_Connec
 	if err != nil {
 		return err
 	}
-	defer s.connections.take(id)
+	defer s.connections.remove(id)
 	if err := call.Send(&pluginv1.ConnectResponse{Connection: id}); err != nil {
 		return err
 	}
@@ -52,7 +52,7 @@ func (s *services) OpenSession(r *pluginv1.OpenSessionRequest, call pluginv1.Hos
 	if err != nil {
 		return err
 	}
-	defer s.sessions.take(id)
+	defer s.sessions.remove(id)
 	if err := call.Send(&pluginv1.OpenSessionResponse{Session: id, Principal: bridge.EncodePrincipal(session.Principal())}); err != nil {
 		return err
 	}

@@ -22,7 +22,7 @@ func (s *services) lend(ctx context.Context) (id uint64, settle func(), err erro
 	lent := &receipt{ctx: ctx}
 	id, err = s.receipts.add(lent)
 	return id, func() {
-		s.receipts.take(id)
+		s.receipts.remove(id)
 		lent.mu.Lock()
 		defer lent.mu.Unlock()
 		lent.ctx = nil

@@ -63,7 +63,7 @@ func (s *services) admit(socket *net.UnixConn) {
 		_ = bridge.Send(socket, &pluginv1.Opened{Refusal: bridge.Text(err.Error())}, nil)
 		return
 	}
-	defer s.open.take(id)
+	defer s.open.remove(id)
 	if bridge.Send(socket, &pluginv1.Opened{Stream: id}, nil) != nil {
 		return
 	}

@@ -38,11 +38,8 @@ func (t *table[T]) get(id uint64) (T, bool) {
 	return item, found
 }
 
-// take removes an item. Of several callers, one finds it.
-func (t *table[T]) take(id uint64) (T, bool) {
+func (t *table[T]) remove(id uint64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	item, found := t.items[id]
 	delete(t.items, id)
-	return item, found
 }

@@ -1,5 +1,8 @@
 // Package relay carries calls between the nodes of a cluster, many at a time
 // over a stream. A call that fails says whether it may have run.
+//
+// One goroutine reads each stream, and its writers take turns. Each stream's
+// calls under way have a lock of their own.
 package relay
 
 import (

@@ -3,6 +3,8 @@
 //
 // Only whole segments go, oldest first, and no stored offset holds one back.
 // The active segment is sealed early when that is the only way to meet a limit.
+//
+// The only state is the count of sweeps, which belongs to the goroutine that sweeps.
 package retention
 
 import (

@@ -2,6 +2,8 @@ package sessions
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"sync/atomic"
 
@@ -72,6 +74,54 @@ func (auths *Chain) identify(ctx context.Context, known *catalog.Catalog, creden
 			return login, err
 		}
 	}
+}
+
+func (l *lineup) identify(ctx context.Context, known *catalog.Catalog, credential module.Credential) (catalog.Login, error) {
+	login := catalog.Login{CheckedAt: known.Position()}
+	if credential.Kind == module.CredentialTicket {
+		ticket, err := findTicket(known, credential.Secret)
+		if err == nil {
+			login.Principal, login.Auth, login.Term = *ticket.Principal(), ticket.Auth, catalog.Term{Until: ticket.Until, Ticket: ticket.Number, Limit: ticket.Limit, Via: ticket.Via}
+		}
+		return login, err
+	}
+	principal, auth, err := l.ask(ctx, credential)
+	if !principal.ExpiresAt.IsZero() {
+		login.Until = uint64(max(principal.ExpiresAt.UnixMicro(), 1))
+		login.Limit = login.Until
+	}
+	if err == nil && principal.ActAs != "" {
+		login.Via = auth
+		principal, auth, err = l.actAs(ctx, principal)
+	}
+	if err == nil && hasExpired(login.Term) {
+		err = module.ErrBadCredential
+	}
+	login.Principal, login.Auth = catalog.PrincipalOf(principal), auth
+	return login, err
+}
+
+// actAs returns the user that a module says the holder of a credential is.
+func (l *lineup) actAs(ctx context.Context, holder module.Principal) (module.Principal, string, error) {
+	user, auth, err := l.ask(ctx, module.Credential{Kind: module.CredentialOperator, Username: holder.ActAs})
+	switch {
+	case errors.Is(err, module.ErrBadCredential), err == nil && user.ActAs != "":
+		err = fmt.Errorf("%w: it stands for %q, and no auth module has such an active user", module.ErrBadCredential, holder.ActAs)
+	case err == nil && user.UserID == rootID && !holder.MayBeRoot:
+		err = fmt.Errorf("%w: it stands for the root user, which takes a rule that names both", module.ErrBadCredential)
+	}
+	return user, auth, err
+}
+
+const rootID = 0
+
+func (l *lineup) ask(ctx context.Context, credential module.Credential) (module.Principal, string, error) {
+	for _, auth := range l.auths {
+		if principal, err := auth.Authenticate(ctx, credential); !errors.Is(err, module.ErrNotMine) {
+			return principal, auth.ID, err
+		}
+	}
+	return module.Principal{}, "", module.ErrBadCredential
 }
 
 // UserManager returns the first instance that keeps users, or nil.

@@ -1,13 +1,13 @@
-// Package sessions opens, finds and expires sessions. They live in the catalog;
-// only their leases are in this package's memory, and a start renews them all.
+// Package sessions opens, finds and expires sessions, which live in the catalog.
+//
+// Only two things are in this package's memory, and a start forgets both: the
+// [Leases], which one goroutine tends, and a [Throttle]'s tables, behind its lock.
 package sessions
 
 import (
 	"context"
 	"crypto/sha256"
 	"crypto/subtle"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/galgo-mq/galgo/broker/internal/catalog"
@@ -15,54 +15,6 @@ import (
 	"github.com/galgo-mq/galgo/sdk/module"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
-
-func (l *lineup) identify(ctx context.Context, known *catalog.Catalog, credential module.Credential) (catalog.Login, error) {
-	login := catalog.Login{CheckedAt: known.Position()}
-	if credential.Kind == module.CredentialTicket {
-		ticket, err := findTicket(known, credential.Secret)
-		if err == nil {
-			login.Principal, login.Auth, login.Term = *ticket.Principal(), ticket.Auth, catalog.Term{Until: ticket.Until, Ticket: ticket.Number, Limit: ticket.Limit, Via: ticket.Via}
-		}
-		return login, err
-	}
-	principal, auth, err := l.ask(ctx, credential)
-	if !principal.ExpiresAt.IsZero() {
-		login.Until = uint64(max(principal.ExpiresAt.UnixMicro(), 1))
-		login.Limit = login.Until
-	}
-	if err == nil && principal.ActAs != "" {
-		login.Via = auth
-		principal, auth, err = l.actAs(ctx, principal)
-	}
-	if err == nil && hasExpired(login.Term) {
-		err = module.ErrBadCredential
-	}
-	login.Principal, login.Auth = catalog.PrincipalOf(principal), auth
-	return login, err
-}
-
-// actAs returns the user that a module says the holder of a credential is.
-func (l *lineup) actAs(ctx context.Context, holder module.Principal) (module.Principal, string, error) {
-	user, auth, err := l.ask(ctx, module.Credential{Kind: module.CredentialOperator, Username: holder.ActAs})
-	switch {
-	case errors.Is(err, module.ErrBadCredential), err == nil && user.ActAs != "":
-		err = fmt.Errorf("%w: it stands for %q, and no auth module has such an active user", module.ErrBadCredential, holder.ActAs)
-	case err == nil && user.UserID == rootID && !holder.MayBeRoot:
-		err = fmt.Errorf("%w: it stands for the root user, which takes a rule that names both", module.ErrBadCredential)
-	}
-	return user, auth, err
-}
-
-const rootID = 0
-
-func (l *lineup) ask(ctx context.Context, credential module.Credential) (module.Principal, string, error) {
-	for _, auth := range l.auths {
-		if principal, err := auth.Authenticate(ctx, credential); !errors.Is(err, module.ErrNotMine) {
-			return principal, auth.ID, err
-		}
-	}
-	return module.Principal{}, "", module.ErrBadCredential
-}
 
 func hasExpired(term catalog.Term) bool {
 	return term.Until != 0 && term.Until <= uint64(time.Now().UnixMicro())

@@ -6,6 +6,9 @@
 // commits that. Every replica drops its own file once it has applied the record.
 // An object is deleted only when committed state proves that no log will ever
 // list it.
+//
+// The goroutine that sweeps owns what is known of uploads. The cache, the
+// collector's suspects and the troubles each have a lock.
 package tiering
 
 import (
