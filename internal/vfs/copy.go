@@ -4,31 +4,9 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"path/filepath"
 )
 
 const copyChunk = 1 << 20
-
-// ReplaceFileWith is ReplaceFile for content that fill writes. A draft that
-// fails is removed, as it may be large.
-func ReplaceFileWith(fs FS, path string, fill func(draft File) error) error {
-	draft := path + ".tmp"
-	file, err := fs.Create(draft)
-	if err != nil {
-		return err
-	}
-	if err = fill(file); err == nil {
-		err = file.Sync()
-	}
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = fs.Rename(draft, path)
-	}
-	if err != nil {
-		_ = fs.Remove(draft) // the next attempt empties it anyway
-		return err
-	}
-	return fs.SyncDir(filepath.Dir(path))
-}
 
 // CopyRange copies the bytes from pos up to end to the same place in target.
 func CopyRange(target io.WriterAt, source io.ReaderAt, pos, end int64) error {

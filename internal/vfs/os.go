@@ -66,12 +66,17 @@ func (OS) Lock(path string) (io.Closer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+	return flock(file, unix.LOCK_EX)
+}
+
+// flock closes the file if it cannot lock it.
+func flock(file *os.File, how int) (io.Closer, error) {
+	if err := unix.Flock(int(file.Fd()), how|unix.LOCK_NB); err != nil {
 		file.Close()
 		if errors.Is(err, unix.EWOULDBLOCK) {
 			return nil, ErrLocked
 		}
-		return nil, &os.PathError{Op: "lock", Path: path, Err: err}
+		return nil, &os.PathError{Op: "lock", Path: file.Name(), Err: err}
 	}
 	return file, nil
 }

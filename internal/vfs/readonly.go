@@ -37,12 +37,5 @@ func (ReadOnlyOS) Lock(path string) (io.Closer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB); err != nil {
-		file.Close()
-		if errors.Is(err, unix.EWOULDBLOCK) {
-			return nil, ErrLocked
-		}
-		return nil, &os.PathError{Op: "lock", Path: path, Err: err}
-	}
-	return file, nil
+	return flock(file, unix.LOCK_SH)
 }

@@ -18,18 +18,28 @@ func WriteFile(fs FS, path string, content []byte) error {
 // ReplaceFile replaces a file's content durably. A power cut leaves the old
 // content or the new.
 func ReplaceFile(fs FS, path string, content []byte) error {
+	return ReplaceFileWith(fs, path, func(draft File) error {
+		_, err := draft.WriteAt(content, 0)
+		return err
+	})
+}
+
+// ReplaceFileWith is ReplaceFile for content that fill writes. A draft that
+// fails is removed, as the disk may be full.
+func ReplaceFileWith(fs FS, path string, fill func(draft File) error) error {
 	draft := path + ".tmp"
 	file, err := fs.Create(draft)
 	if err != nil {
 		return err
 	}
-	if _, err = file.WriteAt(content, 0); err == nil {
+	if err = fill(file); err == nil {
 		err = file.Sync()
 	}
-	if err := errors.Join(err, file.Close()); err != nil {
-		return err
+	if err = errors.Join(err, file.Close()); err == nil {
+		err = fs.Rename(draft, path)
 	}
-	if err := fs.Rename(draft, path); err != nil {
+	if err != nil {
+		_ = fs.Remove(draft) // the next attempt empties it anyway
 		return err
 	}
 	return fs.SyncDir(filepath.Dir(path))

@@ -81,7 +81,8 @@ func (r *Request) loadCold(read *reading) (answer bool, err error) {
 
 // coldWait returns a context that ends when the request should wait for the store no longer.
 func (r *Request) coldWait() (ctx context.Context, end func()) {
-	limited, cancel := context.WithTimeout(r.life, tiering.ColdTimeout)
+	wanted, endWanted := r.untilCancelled()
+	limited, cancel := context.WithTimeout(wanted, tiering.ColdTimeout)
 	ctx, interrupt := context.WithCancelCause(limited)
 	var watches []*core.Watch
 	for i := range r.sources {
@@ -91,21 +92,12 @@ func (r *Request) coldWait() (ctx context.Context, end func()) {
 			r.caller.Kernel.Submit(w)
 		}
 	}
-	over := make(chan struct{})
-	go func() {
-		defer close(over)
-		select {
-		case <-r.cancelled:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
 	return ctx, func() {
 		interrupt(nil)
 		cancel()
-		<-over
+		endWanted()
 		for _, w := range watches {
-			r.caller.Kernel.Submit(&core.Unwatch{Call: core.Call{Key: w.Key, Done: func() {}}, Watch: w})
+			r.unwatch(w)
 		}
 	}
 }

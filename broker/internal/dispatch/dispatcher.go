@@ -5,8 +5,9 @@
 // A request is handled in plain, waiting style on the goroutine that read it.
 // Just before it first waits, it yields the connection to another reader.
 //
-// The Dispatcher owns the list of clients, and a Client its session. All that
-// is durable belongs to the store.
+// The Dispatcher owns the list of clients, under its lock, and the count of the
+// replies' memory. A Client owns its session, and a Request belongs to the
+// goroutine that handles it. All that is durable belongs to the store.
 package dispatch
 
 import (
@@ -74,8 +75,7 @@ type Dispatcher struct {
 	turns        turns
 }
 
-// ErrTooManyClients means that a connection has to be turned away.
-var ErrTooManyClients = errors.New("too many connections for the limit on open files")
+var errTooManyClients = errors.New("too many connections for the limit on open files")
 
 // Retired says why a node that has left its cluster serves nobody, and is nil on any other.
 func (d *Dispatcher) Retired() error {
@@ -94,7 +94,7 @@ func (d *Dispatcher) Connect(origin Origin) (*Client, error) {
 	defer d.mu.Unlock()
 	if len(d.clients)+d.extraSockets >= d.MaxClients {
 		d.Metrics.Hit(metrics.Connections)
-		return nil, ErrTooManyClients
+		return nil, errTooManyClients
 	}
 	if d.clients == nil {
 		d.clients = map[uint32]*Client{}
@@ -116,7 +116,7 @@ func (d *Dispatcher) CountSocket() (release func(), err error) {
 	defer d.mu.Unlock()
 	if len(d.clients)+d.extraSockets >= d.MaxClients+spareSockets {
 		d.Metrics.Hit(metrics.Connections)
-		return nil, ErrTooManyClients
+		return nil, errTooManyClients
 	}
 	d.extraSockets++
 	return sync.OnceFunc(func() {

@@ -73,24 +73,6 @@ func readOf(body wire.Body) (commits bool, wait time.Duration) {
 	return false, 0
 }
 
-// untilCancelled returns a context that ends when the client cancels the read, or leaves.
-func (r *Request) untilCancelled() (ctx context.Context, end func()) {
-	ctx, cancel := context.WithCancel(r.life)
-	over := make(chan struct{})
-	go func() {
-		defer close(over)
-		select {
-		case <-r.cancelled:
-			cancel()
-		case <-ctx.Done():
-		}
-	}()
-	return ctx, func() {
-		cancel()
-		<-over
-	}
-}
-
 func (r *Request) askLeader(leader string, body wire.Body, key core.Key) error {
 	ctx := context.Background()
 	commits, wait := readOf(body)

@@ -56,3 +56,25 @@ func (d *Dispatcher) CountShortage() {
 		d.Metrics.Hit(metrics.ReplyMemory)
 	}
 }
+
+// takePlace waits for one of the places, unless over is closed first.
+func (r *Request) takePlace(over <-chan struct{}, places chan struct{}) {
+	select {
+	case places <- struct{}{}:
+	default:
+		r.yield()
+		select {
+		case places <- struct{}{}:
+		case <-over:
+			return
+		}
+	}
+	r.place = places
+}
+
+func (r *Request) giveUpPlace() {
+	if r.place != nil {
+		<-r.place
+		r.place = nil
+	}
+}

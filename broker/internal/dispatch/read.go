@@ -205,28 +205,6 @@ func (r *Request) explain(s *source, err error) error {
 	return wire.StatusCannotRead
 }
 
-// takePlace waits for one of the places, unless over is closed first.
-func (r *Request) takePlace(over <-chan struct{}, places chan struct{}) {
-	select {
-	case places <- struct{}{}:
-	default:
-		r.yield()
-		select {
-		case places <- struct{}{}:
-		case <-over:
-			return
-		}
-	}
-	r.place = places
-}
-
-func (r *Request) giveUpPlace() {
-	if r.place != nil {
-		<-r.place
-		r.place = nil
-	}
-}
-
 func (r *Request) unload() {
 	for i := range r.sources {
 		r.sources[i].batches.Release()

@@ -1,6 +1,7 @@
 package dispatch
 
 import (
+	"context"
 	"time"
 
 	"github.com/galgo-mq/galgo/broker/internal/catalog"
@@ -53,6 +54,24 @@ func cancel(r *Request) error {
 	return errNoReply
 }
 
+// untilCancelled returns a context that ends when the client cancels the read, or leaves.
+func (r *Request) untilCancelled() (ctx context.Context, end func()) {
+	ctx, cancel := context.WithCancel(r.life)
+	over := make(chan struct{})
+	go func() {
+		defer close(over)
+		select {
+		case <-r.cancelled:
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() {
+		cancel()
+		<-over
+	}
+}
+
 // wait returns once a source has more than its plan saw, or there is another
 // reason to plan again. It says whether there is time for a further wait.
 func (r *Request) wait(group *catalog.Group, deadline time.Time) (timeLeft bool, err error) {
@@ -85,8 +104,12 @@ func (r *Request) wait(group *catalog.Group, deadline time.Time) (timeLeft bool,
 	}
 	if watching > 0 {
 		for i := range watches {
-			r.caller.Kernel.Submit(&core.Unwatch{Call: core.Call{Key: watches[i].Key, Done: func() {}}, Watch: &watches[i]})
+			r.unwatch(&watches[i])
 		}
 	}
 	return time.Now().Before(deadline), err
+}
+
+func (r *Request) unwatch(w *core.Watch) {
+	r.caller.Kernel.Submit(&core.Unwatch{Call: core.Call{Key: w.Key, Done: func() {}}, Watch: w})
 }

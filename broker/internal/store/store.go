@@ -1,5 +1,8 @@
 // Package store joins the kernel and the catalog on the real disk and clock,
 // and turns the kernel's callbacks into calls that wait.
+//
+// A Store is safe for concurrent use, as its state is the kernel's and the
+// catalog's. A Caller belongs to one goroutine.
 package store
 
 import (

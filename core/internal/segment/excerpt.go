@@ -31,9 +31,6 @@ func (c *Checkpoint) Excerpts() []Excerpt {
 	return excerpts
 }
 
-// Cold returns the remote segments that have no file.
-func (v View) Cold() []Remote { return v.cold() }
-
 // Copy returns up to limit verified bytes of an excerpt, from its file or else its
 // object, and the point before the first record that it did not finish. It cuts
 // only a record that is larger than limit, which must exceed an envelope.

@@ -130,8 +130,8 @@ func (v View) countRemoteUpTo(index uint64) int {
 	return sort.Search(len(v.remote), func(i int) bool { return v.remote[i].End.Index > index })
 }
 
-// cold returns the remote segments that have no file.
-func (v View) cold() []Remote {
+// Cold returns the remote segments that have no file.
+func (v View) Cold() []Remote {
 	if len(v.remote) == 0 || len(v.files) == 0 {
 		return v.remote
 	}
@@ -160,7 +160,7 @@ func (v View) IsAbandoned(start, first uint64, object string) bool {
 
 // readCold reads the segments that have no file.
 func (r *reader) readCold() error {
-	cold := r.view.cold()
+	cold := r.view.Cold()
 	i := sort.Search(len(cold), func(i int) bool { return !r.isBefore(cold[i].End.Point) })
 	for ; i < len(cold) && !r.done; i++ {
 		if err := r.readRemote(r.view.remote[i:]); err != nil {

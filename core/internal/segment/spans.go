@@ -34,7 +34,7 @@ func (s Span) Full(segmentSize uint64) bool { return uint64(s.FileSize) >= segme
 // Spans yields the segments that hold the messages from start on, oldest first.
 func (v View) Spans(start uint64) iter.Seq[Span] {
 	return func(yield func(Span) bool) {
-		cold := v.cold()
+		cold := v.Cold()
 		for i := range cold {
 			if !yield(spanOf(cold[i].After, cold[i].End, cold[i:])) {
 				return

@@ -55,7 +55,7 @@ func lastFileBefore(files []*file, before func(Point) bool) int {
 // and the size of their batches, wherever they are.
 func (v View) Extent(start uint64) (segments int, bytes uint64) {
 	segments, bytes = v.LocalExtent(start)
-	cold := v.cold()
+	cold := v.Cold()
 	return segments + len(cold), bytes + bytesOf(cold)
 }
 

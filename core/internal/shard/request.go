@@ -6,7 +6,7 @@ import (
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
-// Request is a pointer to one of the structs in this file. It belongs to the
+// Request is a pointer to a struct that embeds a Call. It belongs to the
 // kernel from its submission until its Done is called.
 type Request interface {
 	// Target returns the partition that the request is for.
