@@ -1,4 +1,8 @@
 // Package auth holds Galgo's standard auth modules.
+//
+// Users live only in the host's state store, whose versions settle races between
+// nodes. What is kept in memory, the hashes under way and an issuer's keys, is
+// under the lock of its verifier or cache.
 package auth
 
 import (

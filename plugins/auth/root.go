@@ -17,7 +17,6 @@ import (
 
 const (
 	defaultRootName = "galgo"
-	maxRootTries    = 4
 	howToReset      = "start with GALGO_ROOT_PASSWORD or root_password set; no data is lost"
 )
 
@@ -41,13 +40,7 @@ func (b *builtin) settleRoot(ctx context.Context) error {
 			return b.updateRoot(ctx, root, file)
 		}
 	}
-	// The nodes of a cluster race to do this, and may meet an election.
-	for range maxRootTries {
-		if err = b.write(ctx, settle); !errors.Is(err, wire.StatusOutcomeUnknown) && !errors.Is(err, wire.StatusNotAccepted) {
-			break
-		}
-	}
-	return err
+	return writeAtStart(func() error { return b.write(ctx, settle) })
 }
 
 func (b *builtin) credentialsPath() (string, error) {

@@ -82,16 +82,18 @@ const rulesKey = "rules"
 // Sessions outlive a restart, and would keep what the operator has taken away.
 func adoptRules(ctx context.Context, host module.Host, settings ...[]string) error {
 	digest := sha256.Sum256(fmt.Appendf(nil, "%q", settings))
-	stored, err := host.State().Get(ctx, rulesKey)
-	if err != nil || slices.Equal(stored.Value, digest[:]) {
-		return err
-	}
-	entry := module.Entry{Key: rulesKey, Value: digest[:], Version: stored.Version}
-	if _, err := host.State().Commit(ctx, module.Change{Put: []module.Entry{entry}, RevokeAll: true}); err != nil {
-		return fmt.Errorf("ending the sessions of earlier settings: %w", err)
-	}
-	if stored.Version != 0 {
-		host.Logger().Info("the settings have changed, so its clients must log in again")
-	}
-	return nil
+	return writeAtStart(func() error {
+		stored, err := host.State().Get(ctx, rulesKey)
+		if err != nil || slices.Equal(stored.Value, digest[:]) {
+			return err
+		}
+		entry := module.Entry{Key: rulesKey, Value: digest[:], Version: stored.Version}
+		if _, err := host.State().Commit(ctx, module.Change{Put: []module.Entry{entry}, RevokeAll: true}); err != nil {
+			return fmt.Errorf("ending the sessions of earlier settings: %w", err)
+		}
+		if stored.Version != 0 {
+			host.Logger().Info("the settings have changed, so its clients must log in again")
+		}
+		return nil
+	})
 }

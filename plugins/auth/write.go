@@ -33,6 +33,20 @@ func (b *builtin) write(ctx context.Context, attempt func() error) error {
 	return errContended
 }
 
+const maxStartTries = 4
+
+// writeAtStart repeats attempt, which reads and then commits. The nodes of a
+// cluster race to make the same write as they start, and may meet an election.
+func writeAtStart(attempt func() error) (err error) {
+	for range maxStartTries {
+		err = attempt()
+		if !errors.Is(err, module.ErrConflict) && !errors.Is(err, wire.StatusOutcomeUnknown) && !errors.Is(err, wire.StatusNotAccepted) {
+			break
+		}
+	}
+	return err
+}
+
 // edit stores what alter makes of a user's record. It commits even if that is
 // nothing new, since the commit carries the request's receipt.
 func (b *builtin) edit(ctx context.Context, who wire.Identifier, alter func(row *user, sessions *module.Change) error) error {
