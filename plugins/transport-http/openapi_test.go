@@ -191,7 +191,7 @@ func TestTheDocumentMatchesTheRoutes(t *testing.T) {
 			}
 			ids[o.OperationID] = true
 			for _, name := range wildcard.FindAllString(pattern, -1) {
-				if !slices.Contains(o.Parameters, struct{ Name, In string }{strings.Trim(name, "{}"), "path"}) {
+				if !slices.Contains(o.Parameters, parameter{strings.Trim(name, "{}"), "path", true}) {
 					t.Errorf("%s does not describe %s", o.OperationID, name)
 				}
 			}

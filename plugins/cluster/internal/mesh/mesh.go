@@ -1,6 +1,10 @@
 // Package mesh connects the nodes of a cluster. Each node dials every other,
 // and sends its messages one way over that connection. Further connections to
 // the same port are streams, which the mesh authenticates and hands over.
+//
+// Each peer has a link, with its own lock and a goroutine that dials and writes.
+// Each accepted connection has a goroutine that reads it. The Mesh's lock guards
+// changes to the set of links, and is taken before a link's.
 package mesh
 
 import (

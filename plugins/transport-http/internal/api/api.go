@@ -1,5 +1,8 @@
 // Package api answers HTTP requests by making the same requests of the broker
 // that any client would. It checks no permissions and stores nothing.
+//
+// A call belongs to its request's goroutine. What calls share (the budgets, the
+// memos and the pool of callers) guards itself.
 package api
 
 import (

@@ -64,3 +64,23 @@ func TestTheHeadersOfLinesCountAgainstTheBudget(t *testing.T) {
 		}
 	})
 }
+
+func TestLargeBodiesLeaveRoomForSmallerOnes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const budget = 1 << 20
+		a := &API{Settings: Settings{StallTimeout: time.Second}, bodies: newBodyBudget(budget), life: t.Context()}
+		afford := func(size int64) error {
+			return (&call{API: a, r: httptest.NewRequest("POST", "/", nil)}).afford(size, size)
+		}
+		// The second would leave nothing, and so takes the overdraft.
+		if err := errors.Join(afford(budget/2), afford(budget/2)); err != nil {
+			t.Fatal(err)
+		}
+		if afford(budget/2) == nil {
+			t.Error("a third large body took the rest of the budget")
+		}
+		if err := afford(budget / 4); err != nil {
+			t.Errorf("a smaller body: %v", err)
+		}
+	})
+}

@@ -14,7 +14,7 @@ import (
 func poll(c *call, query *shape.Poll) (shape.Polled, error) {
 	request := query.Wire(c.topic)
 	return c.read(&request, query.Context.Context, func(fence wire.Fence) ([]byte, error) {
-		return c.load(fence, wire.LongPoll{Poll: request, MinCount: 1, MaxBytes: maxAllowance, TimeoutMicros: uint64(c.StallTimeout.Microseconds())})
+		return c.load(fence, wire.LongPoll{Poll: request, MinCount: 1, MaxBytes: maxAllowance, TimeoutMicros: uint64(brokerTimeout.Microseconds())})
 	})
 }
 
@@ -73,27 +73,18 @@ func (c *call) load(fence wire.Fence, request wire.LongPoll) (payload []byte, er
 	}
 	allowance := c.replies.reserve()
 	request.MaxBytes, request.WaitMicros = min(request.MaxBytes, uint32(allowance)), 0
-	if request.MaxBytes == maxAllowance && request.MinCount == 1 {
-		payload, err = c.do(wire.CommandPoll, fence, &request.Poll) // which needs none of the places for long polls
+	// Only a long poll can ask for fewer bytes. But it takes one of a few places, and cannot ask for no message.
+	if request.MaxBytes == maxAllowance && request.MinCount == 1 || request.Count == 0 {
+		payload, err = c.do(wire.CommandPoll, fence, &request.Poll)
 	} else {
 		payload, err = c.do(wire.CommandLongPoll, fence, &request)
 	}
-	c.replies.held.Add(-allowance)
+	c.replies.release(allowance)
 	if size := int64(len(payload)); size > allowance && !request.AutoCommit && c.replies.isOverdrawn() {
 		return nil, errNoRoomForReply()
 	}
 	c.holdReply(payload)
 	return payload, err
-}
-
-func errNoRoomForReply() error {
-	return fault.Busy("other replies hold this listener's memory; nothing was done")
-}
-
-func (c *call) holdReply(payload []byte) {
-	size := int64(len(payload))
-	c.replies.held.Add(size)
-	c.atFinish(func() { c.replies.held.Add(-size) })
 }
 
 func (c *call) read(request *wire.Poll, given *shape.Context, run func(wire.Fence) ([]byte, error)) (shape.Polled, error) {

@@ -115,7 +115,7 @@ func respond[R any](c *call, reply R) error {
 		body = file{jsonType, append(text, '\n')}
 	}
 	if c.route.Path != "/ping" {
-		c.w.Header().Set("iggy-view", "0") // a single node has no elections
+		c.w.Header().Set("iggy-view", "0") // any node forwards, so a client need not follow elections
 	}
 	c.write(status, body)
 	return nil

@@ -1,5 +1,6 @@
 // Package callers turns an HTTP request's credential into a client of the broker.
 // A login is a synced write, so requests with one credential share a client.
+// The pool's lock guards its table, and each caller's count of requests.
 package callers
 
 import (
