@@ -9,6 +9,10 @@
 // A failed call matches either [ErrRejected] or [ErrOutcomeUnknown] with
 // errors.Is, and also the broker's [wire.Status] or the context's error if
 // that was the cause.
+//
+// A Client, each of its connections and each Producer guard their state with a
+// mutex of their own. Callers write their own frames, and one goroutine reads
+// each connection. A Consumer and a group's member belong to their caller's goroutine.
 package client
 
 import (

@@ -2,7 +2,6 @@ package client
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -97,11 +96,7 @@ func (c *Client) runRaw(ctx context.Context, cmd command) ([]byte, error) {
 		do = c.doCatalogWrite
 	}
 	payload, err := do(ctx, r)
-	switch {
-	case r.repeated && errors.Is(err, wire.StatusTokenExists):
-		// A receipt does not hold the secret, so this also answers a repeat that succeeded.
-		return nil, &failure{action: cmd.action, unknown: true, cause: fmt.Errorf("the reply was lost, and now %w; delete it and try again", err)}
-	case err != nil:
+	if err != nil {
 		return nil, r.failure(cmd.action, err)
 	}
 	return payload, nil

@@ -40,6 +40,8 @@ func (r *request) adopt(body wire.Body) (err error) {
 	switch r.command {
 	case wire.CommandLogin, wire.CommandBind, wire.CommandLogout, wire.CommandCancel:
 		return wire.StatusInvalidCommand
+	case wire.CommandReload:
+		r.noReceipt = true
 	}
 	switch given := body.(type) {
 	case nil:
@@ -60,7 +62,9 @@ func (r *request) adopt(body wire.Body) (err error) {
 	case *wire.Profile:
 		r.wait = time.Duration(given.Seconds) * time.Second
 	case *wire.ResetGroup:
-		r.noReceipt = true
+		r.noReceipt = !given.DryRun
+	case *wire.SetPassword:
+		r.noReceipt = !given.DryRun
 	}
 	if err = r.encode(body); err == nil && wire.HeaderSize+len(r.body)+len(r.batch) > wire.MaxRequestSize {
 		err = fmt.Errorf("a request may have up to %d bytes: %w", wire.MaxRequestSize, wire.StatusInvalidBatchSize)

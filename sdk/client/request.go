@@ -3,6 +3,7 @@ package client
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/galgo-mq/galgo/sdk/wire"
@@ -63,6 +64,10 @@ func (r *request) staysFailed(err error) bool {
 
 // failure words err for the caller.
 func (r *request) failure(action string, err error) error {
+	if r.repeated && errors.Is(err, wire.StatusTokenExists) {
+		// A receipt does not hold the secret, so this also answers a repeat that succeeded.
+		return &failure{action: action, unknown: true, cause: fmt.Errorf("the reply was lost, and now %w; delete it and try again", err)}
+	}
 	return &failure{action: action, unknown: r.uncertain, cause: err}
 }
 

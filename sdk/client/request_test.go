@@ -175,3 +175,24 @@ func TestBatchBounds(t *testing.T) {
 	wantText(t, b.Append(client.Record{Payload: huge[1:]}), "send it first")
 	wantEqual(t, "messages", b.Len(), 1)
 }
+
+func TestDoLeavesInDoubtWhatTheTypedCallsDo(t *testing.T) {
+	lost, taken := fault{hangUp: true, skip: true}, fault{refuse: wire.StatusTokenExists, tamper: func(b []byte) { b[220] = 1 }}
+	for _, test := range []struct {
+		command wire.Command
+		body    wire.Body
+		faults  []fault
+	}{
+		{wire.CommandReload, nil, []fault{lost}},
+		{wire.CommandResetGroup, &wire.ResetGroup{To: wire.ResetToEnd}, []fault{lost}},
+		{wire.CommandSetPassword, &wire.SetPassword{User: "alice", Password: "secret"}, []fault{lost}},
+		{wire.CommandCreateToken, &wire.CreateToken{Name: "build"}, []fault{lost, taken}},
+	} {
+		withFake(t, 1, func(t *testing.T, f *fake, c *client.Client) {
+			f.sequence(test.command, test.faults...)
+			_, err := c.Do(t.Context(), test.command, wire.Fence{}, test.body)
+			wantError(t, err, client.ErrOutcomeUnknown)
+			wantEqual(t, "requests", len(f.seen(test.command)), len(test.faults))
+		})
+	}
+}

@@ -71,7 +71,7 @@ func (c *Client) saidToBeDown(silent *conn) bool {
 		if seen := c.rosterFrom(other.seed); seen != nil {
 			// A seed may be another spelling of any node's address.
 			unlisted := seen.find(isSilent) == nil
-			return seen.find(func(n node) bool { return n.Health != 0 && (unlisted || isSilent(n)) }) != nil
+			return seen.find(func(n node) bool { return n.Health != wire.NodeHealthy && (unlisted || isSilent(n)) }) != nil
 		}
 	}
 	return false
