@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"slices"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -81,18 +80,7 @@ func checkOwnStoppedBroker(dataDir string) error {
 	if core.IsNodeDir(vfs.ReadOnlyOS{}, dataDir) || len(datacmd.NodesIn(dataDir)) > 0 {
 		return errors.New("a cluster keeps its root password on every node: to replace it, restart the nodes in turn with GALGO_ROOT_PASSWORD set")
 	}
-	directory, err := core.OpenOffline(vfs.ReadOnlyOS{}, dataDir)
-	if err != nil {
-		return err
-	}
-	defer directory.Close()
-	// The data directory itself may be a volume that someone else owns.
-	if info, err := os.Stat(directory.Dir(core.Key{})); err == nil {
-		if stat, ok := info.Sys().(*syscall.Stat_t); ok && int(stat.Uid) != os.Geteuid() {
-			return fmt.Errorf("the data in %s belongs to user %d: run this as that user, or the broker could not open the new files", dataDir, stat.Uid)
-		}
-	}
-	return nil
+	return datacmd.CheckOwner(dataDir)
 }
 
 func takePassword(stdin io.Reader, builtin *auth.BuiltinConfig) error {

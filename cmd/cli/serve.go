@@ -86,9 +86,9 @@ func serve(cmd *cobra.Command, settings config.Config, factories []module.Factor
 	return b.Stop(stopCtx)
 }
 
-// heedMemoryLimit tells the garbage collector of the cgroup's limit, unless
-// GOMEMLIMIT has told it another. The broker's budgets follow from that. The
-// rest is left to socket buffers, dirty pages and plugins, which the cgroup counts too.
+// heedMemoryLimit gives Go three quarters of the cgroup's limit, unless GOMEMLIMIT
+// is set. The broker's budgets follow from that. The rest is left to socket
+// buffers, dirty pages and plugins, which the cgroup counts too.
 func heedMemoryLimit() {
 	if limit, err := memlimit.FromCgroup(); err == nil && limit < math.MaxInt64 && os.Getenv("GOMEMLIMIT") == "" {
 		debug.SetMemoryLimit(int64(limit / 4 * 3))

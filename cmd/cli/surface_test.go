@@ -36,6 +36,8 @@ func TestSurface(t *testing.T) {
 			visit(sub)
 		}
 	}
-	visit(rootCommand(nil))
+	root := rootCommand(nil)
+	root.InitDefaultVersionFlag() // which cobra adds only when it runs
+	visit(root)
 	surface.Check(t, "cli", facts)
 }

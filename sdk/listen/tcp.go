@@ -1,5 +1,6 @@
 // Package listen has what transport modules share: the `listen` setting, the
-// `tls` block, and listeners that heed both.
+// `tls` block, and listeners that heed both. Its types are safe for concurrent
+// use, and each owns the goroutines that it starts until its Close or Drain.
 package listen
 
 import (
@@ -42,7 +43,8 @@ type Endpoint struct {
 //
 // Accept returns a *net.TCPConn, or a *tls.Conn whose handshake is done. It
 // fails only after Close: the listener outlasts other errors, and reports
-// them as the instance's health, as it does broken TLS files.
+// them as the instance's health, as it does broken TLS files. A client for whose
+// handshake [module.Host.CountSocket] has no room is closed.
 func TCP(ctx context.Context, host module.Host, endpoint Endpoint) (net.Listener, error) {
 	address := host.ListenAddress(endpoint.Address)
 	socket, err := new(net.ListenConfig).Listen(ctx, exactNetwork("tcp", address), address)

@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"syscall"
 	"testing"
@@ -25,6 +26,9 @@ type fakeHost struct {
 	log    bytes.Buffer
 	logger hclog.Logger
 	health chan error
+	// full refuses sockets, and counted has those that are not yet released.
+	full    atomic.Bool
+	counted atomic.Int64
 }
 
 func newFakeHost() *fakeHost {
@@ -37,7 +41,13 @@ func (h *fakeHost) Logger() hclog.Logger       { return h.logger }
 func (h *fakeHost) ReportHealth(err error)     { h.health <- err }
 func (h *fakeHost) Listening(string, net.Addr) {}
 
-func (h *fakeHost) CountSocket() (func(), error) { return func() {}, nil }
+func (h *fakeHost) CountSocket() (func(), error) {
+	if h.full.Load() {
+		return nil, syscall.EMFILE
+	}
+	h.counted.Add(1)
+	return sync.OnceFunc(func() { h.counted.Add(-1) }), nil
+}
 
 func must(t *testing.T, err error) {
 	t.Helper()

@@ -137,6 +137,32 @@ func TestASilentClientIsDroppedAndDelaysNobody(t *testing.T) {
 	})
 }
 
+func TestHandshakesCountAsConnections(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		server := tlstest.NewAuthority(t).Issue(t, "server")
+		host, listener := startScripted(t, false, Endpoint{TLS: &TLS{CertFile: server.CertFile, KeyFile: server.KeyFile}})
+		wantCounted := func(want int64) {
+			t.Helper()
+			if synctest.Wait(); host.counted.Load() != want {
+				t.Errorf("%d sockets are counted, want %d", host.counted.Load(), want)
+			}
+		}
+		silent, far := net.Pipe()
+		listener.conns <- far
+		wantCounted(1)
+
+		host.full.Store(true)
+		began := time.Now()
+		refused, far := net.Pipe()
+		listener.conns <- far
+		if _, _ = io.Copy(io.Discard, refused); time.Since(began) != 0 {
+			t.Errorf("a client with no room was kept for %v", time.Since(began))
+		}
+		silent.Close()
+		wantCounted(0)
+	})
+}
+
 func TestAGeneratedCertificateIsKeptOrSaysHowToRenewIt(t *testing.T) {
 	dir := t.TempDir()
 	block, err := GeneratedTLS(dir)

@@ -38,9 +38,9 @@ type Host interface {
 	// speaking scheme, such as "tcp".
 	Listening(scheme string, addr net.Addr)
 	// CountSocket counts a client's socket against the broker's bound on
-	// connections, until release. It is for one that is not in ServeStream, as
-	// during a handshake. After an error, close the socket. A plugin process has
-	// descriptors of its own, and there it always succeeds.
+	// connections, until release, which is safe to repeat. It is for one that is
+	// not in ServeStream, as during a handshake. After an error, close the socket.
+	// A plugin process has descriptors of its own, and there it always succeeds.
 	CountSocket() (release func(), err error)
 
 	// ServeStream serves a client that sends protocol frames back to back on

@@ -2,7 +2,8 @@
 //
 //	func main() { plugin.Serve(syslog.Factory()) }
 //
-// The module cannot tell that it is not compiled in. The contract between the
+// The module's code is the same as when it is compiled in. A process runs one
+// instance, which gRPC's goroutines call concurrently. The contract between the
 // two processes is in the .proto files under proto/, for use from any language.
 package plugin
 

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/json"
 	"math"
 	"unicode/utf8"
@@ -225,6 +226,17 @@ func codeJSON[T any](c *coder, v *T) {
 	text, err := json.Marshal(v)
 	c.require(err == nil)
 	c.buf = append(c.buf, text...)
+}
+
+// codeStrictJSON refuses unknown members: a misspelt one must not turn a dry run
+// into a real one.
+func codeStrictJSON[T any](c *coder, v *T) {
+	if c.decoding {
+		strict := json.NewDecoder(bytes.NewReader(c.buf))
+		strict.DisallowUnknownFields()
+		c.require(strict.Decode(new(T)) == nil)
+	}
+	codeJSON(c, v)
 }
 
 type bodyOf[T any] interface {

@@ -68,7 +68,7 @@ const (
 	CommandSyncGroup         Command = 606 // GroupRef; Assignment, or empty
 )
 
-// Galgo's own commands. Their bodies are JSON, except for the send.
+// Galgo's own commands. Their bodies are JSON, except for a KeyedSend, a Sent and a Login.
 const (
 	CommandStatus          Command = 0x47000000 + iota // no body; NodeStatus
 	CommandGroupLag                                    // LagQuery; GroupLag

@@ -10,6 +10,61 @@ import (
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
+// A header's fields survive being written and read again, and a reply's result
+// section is refused with a status, or else splits the body without loss.
+func FuzzFrame(f *testing.F) {
+	for _, v := range vectors {
+		if v.Part == "frame" {
+			f.Add(v.bytes())
+		}
+	}
+	f.Fuzz(func(t *testing.T, frame []byte) {
+		header, again := make([]byte, wire.HeaderSize), make([]byte, wire.HeaderSize)
+		body := frame[copy(header, frame):]
+
+		request := wire.ParseRequestHeader(header)
+		request.Put(again)
+		wantEqual(t, "request", wire.ParseRequestHeader(again), request)
+		if command := request.Command(); command != 0 {
+			var named wire.RequestHeader
+			named.SetCommand(command)
+			wantEqual(t, "operation", named.Operation, request.Operation)
+			wantEqual(t, "command", named.Command(), command)
+		}
+
+		eviction := wire.ParseEviction(header)
+		eviction.Put(again)
+		wantEqual(t, "eviction", wire.ParseEviction(again), eviction)
+
+		reply := wire.ParseReplyHeader(header)
+		reply.Put(again)
+		wantEqual(t, "reply", wire.ParseReplyHeader(again), reply)
+		switch result, payload, err := wire.CutResult(body, reply.Operation); {
+		case err != nil:
+			wantStatus(t, err)
+		case result == wire.StatusOK:
+			wantBytes(t, "body", append(wire.AppendResult(nil, reply.Operation, result), payload...), body)
+		default:
+			wantBytes(t, "a rejection's payload", payload, nil)
+		}
+	})
+}
+
+// otherBodies are those that neither a vector nor ownBodies has.
+var otherBodies = []wire.Body{
+	&wire.KeyedSend{Key: "k", Send: wire.Send{Partitioning: wire.Partitioning{Kind: wire.PartitionBalanced}, Batch: []byte("batch")}},
+	&wire.BackupQuery{Segment: 1, End: wire.LogPoint{Pos: 2}},
+	&wire.BackupPiece{Next: wire.LogPoint{Pos: 2}, Data: []byte("data")},
+	&wire.SetPassword{User: "alice", DryRun: true},
+	&wire.PasswordSet{},
+	&wire.ClusterChange{Add: &wire.NodeAddress{Name: "d", Ports: map[string]uint16{"peer": 9090}}, Remove: "c"},
+	&wire.ClusterChanged{Refusal: "no"},
+	&wire.ClusterStatus{Nodes: []wire.ClusterMember{{}}},
+	&wire.NodeStatus{Modules: []wire.ModuleStatus{{Process: &wire.ProcessStatus{}}}},
+	&wire.Profile{Kind: wire.ProfileCPU, Seconds: 1},
+	&wire.ReloadReport{Applied: []string{"log_level"}},
+}
+
 // Decode refuses with a status or gives a value that encodes, and encodes the
 // same after another trip.
 func FuzzDecode(f *testing.F) {
@@ -30,6 +85,9 @@ func FuzzDecode(f *testing.F) {
 	}
 	for _, own := range ownBodies {
 		seed(own.body, []byte(own.text))
+	}
+	for _, body := range otherBodies {
+		seed(body, must(wire.Append(nil, wire.V012, body)))
 	}
 	f.Fuzz(func(t *testing.T, which uint8, native bool, b []byte) {
 		dialect := wire.V011

@@ -1,10 +1,6 @@
 package wire
 
-import (
-	"bytes"
-	"encoding/json"
-	"time"
-)
+import "time"
 
 // LagQuery asks how far behind a group is.
 type LagQuery struct {
@@ -59,12 +55,4 @@ type ResetGroup struct {
 	DryRun bool `json:"dry_run,omitempty"`
 }
 
-// A misspelt member must not turn a dry run into a real one.
-func (r *ResetGroup) code(c *coder) {
-	if c.decoding {
-		strict := json.NewDecoder(bytes.NewReader(c.buf))
-		strict.DisallowUnknownFields()
-		c.require(strict.Decode(new(ResetGroup)) == nil)
-	}
-	codeJSON(c, r)
-}
+func (r *ResetGroup) code(c *coder) { codeStrictJSON(c, r) }

@@ -1,10 +1,5 @@
 package wire
 
-import (
-	"bytes"
-	"encoding/json"
-)
-
 // SetPassword gives a user a password, unless it has that one already. Unlike
 // ChangePassword it needs no old one, and so is for administrators.
 type SetPassword struct {
@@ -14,15 +9,7 @@ type SetPassword struct {
 	DryRun bool `json:"dry_run,omitempty"`
 }
 
-// A misspelt member must not turn a dry run into a real one.
-func (s *SetPassword) code(c *coder) {
-	if c.decoding {
-		strict := json.NewDecoder(bytes.NewReader(c.buf))
-		strict.DisallowUnknownFields()
-		c.require(strict.Decode(new(SetPassword)) == nil)
-	}
-	codeJSON(c, s)
-}
+func (s *SetPassword) code(c *coder) { codeStrictJSON(c, s) }
 
 // PasswordSet is the JSON reply to CommandSetPassword.
 type PasswordSet struct {

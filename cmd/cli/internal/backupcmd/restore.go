@@ -3,7 +3,6 @@ package backupcmd
 import (
 	"cmp"
 	"context"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -37,7 +36,7 @@ objects, so it can run beside the original.`,
 		if *dryRun {
 			return verify(cmd, args[0], *asJSON)
 		}
-		return restore(cmd, args[0], cmp.Or(*dataDir, os.Getenv("GALGO_DATA_DIR"), config.Default().DataDir), options, *asJSON)
+		return restore(cmd, args[0], cmp.Or(*dataDir, kit.DataDir()), options, *asJSON)
 	}
 	return cmd
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"go/format"
-
 	"path"
 	"slices"
 	"strconv"

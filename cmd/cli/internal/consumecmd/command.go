@@ -85,10 +85,8 @@ var exclusiveFlags = [][2]string{{"json", "format"}, {"group", "partition"}, {"g
 
 func (c *consumption) readFlags(cmd *cobra.Command) (err error) {
 	given, text, now := cmd.Flags().Changed, func(name string) string { return cmd.Flag(name).Value.String() }, time.Now()
-	for _, pair := range exclusiveFlags {
-		if given(pair[0]) && given(pair[1]) {
-			return kit.Usagef("give --%s or --%s, not both", pair[0], pair[1])
-		}
+	if err := kit.RefuseBoth(cmd, exclusiveFlags); err != nil {
+		return err
 	}
 	var ok bool
 	if c.from, ok = arg.ParsePosition(text("from"), now); !ok {

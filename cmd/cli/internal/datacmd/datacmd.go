@@ -45,7 +45,7 @@ func locate(cmd *cobra.Command, factories []module.Factory) *location {
 
 func (l *location) dir() (string, error) {
 	if l.config == "" {
-		return l.dirOfNode(cmp.Or(l.dataDir, os.Getenv("GALGO_DATA_DIR"), config.Default().DataDir), cmp.Or(l.node, os.Getenv("GALGO_NODE")))
+		return l.dirOfNode(cmp.Or(l.dataDir, kit.DataDir()), cmp.Or(l.node, os.Getenv("GALGO_NODE")))
 	}
 	// Finding the data takes no secret and no plugin program.
 	src := config.Sources{File: l.config, Environ: os.Environ(), Offline: true}

@@ -34,7 +34,11 @@ It is safe to interrupt a repair and to run it again. The exit status is 1 while
 		var disk vfs.FS = vfs.ReadOnlyOS{}
 		if yes {
 			disk = vfs.OS{}
-			if err := checkOwner(where); err != nil {
+			dir, err := where.dir()
+			if err == nil {
+				err = CheckOwner(dir)
+			}
+			if err != nil {
 				return err
 			}
 		}
@@ -48,21 +52,21 @@ It is safe to interrupt a repair and to run it again. The exit status is 1 while
 	return cmd
 }
 
-// checkOwner keeps a repair under sudo from writing private files that the
-// broker's own user could not open.
-func checkOwner(where *location) error {
-	d, err := where.open(vfs.ReadOnlyOS{}, nil)
+// CheckOwner keeps a command under sudo from writing private files that the
+// broker's own user could not open. It also fails unless dataDir is a stopped broker's.
+func CheckOwner(dataDir string) error {
+	offline, err := core.OpenOffline(vfs.ReadOnlyOS{}, dataDir)
 	if err != nil {
 		return err
 	}
-	defer d.Close()
+	defer offline.Close()
 	// The data directory itself may be a volume that someone else owns.
-	info, err := os.Stat(d.Dir(core.Key{}))
+	info, err := os.Stat(offline.Dir(core.Key{}))
 	if err != nil {
-		return nil // the repair will say what is wrong with the catalog
+		return nil // the command will say what is wrong with the catalog
 	}
 	if stat, ok := info.Sys().(*syscall.Stat_t); ok && int(stat.Uid) != os.Geteuid() {
-		return fmt.Errorf("the data in %s belongs to user %d: repair it as that user, or the broker could not open the new files", d.path, stat.Uid)
+		return fmt.Errorf("the data in %s belongs to user %d: run this as that user, or the broker could not open the new files", dataDir, stat.Uid)
 	}
 	return nil
 }

@@ -11,11 +11,11 @@ import (
 	"github.com/galgo-mq/galgo/sdk/module"
 )
 
-// DefaultAddr is where `galgo serve` listens unless it is told otherwise.
-const DefaultAddr = "127.0.0.1:8090"
+// defaultAddr is where `galgo serve` listens unless it is told otherwise.
+const defaultAddr = "127.0.0.1:8090"
 
-// Transports returns the ways to a broker that a build has besides TCP.
-func Transports(factories []module.Factory) (transports []client.Transport) {
+// transportsOf returns the ways to a broker that a build has besides TCP.
+func transportsOf(factories []module.Factory) (transports []client.Transport) {
 	for _, factory := range factories {
 		transports = append(transports, factory.Clients()...)
 	}
@@ -25,7 +25,7 @@ func Transports(factories []module.Factory) (transports []client.Transport) {
 // Schemes returns those that a build's client commands speak.
 func Schemes(factories []module.Factory) []string {
 	schemes := []string{"tcp", "tls"}
-	for _, transport := range Transports(factories) {
+	for _, transport := range transportsOf(factories) {
 		schemes = append(schemes, strings.Fields(transport.Scheme+" "+transport.TLSScheme)...)
 	}
 	return schemes
@@ -42,7 +42,7 @@ func parseAddrs(list string) ([]string, error) {
 		scheme, hostPort, path := localauth.SplitAddr(addr)
 		host, port, err := net.SplitHostPort(hostPort)
 		if number, _ := strconv.ParseUint(port, 10, 16); err != nil || strconv.FormatUint(number, 10) != port || number == 0 || scheme == "tcp" && path != "" {
-			return nil, Usagef("%q is no broker address: write HOST:PORT or SCHEME://HOST:PORT, such as %s", addr, DefaultAddr)
+			return nil, Usagef("%q is no broker address: write HOST:PORT or SCHEME://HOST:PORT, such as %s", addr, defaultAddr)
 		}
 		// `serve` prints such an address for a broker that listens everywhere.
 		if host == "" || net.ParseIP(host).IsUnspecified() {

@@ -8,8 +8,8 @@ import (
 )
 
 func TestClientsDefaultToWhereServeListens(t *testing.T) {
-	if listen := tcp.Factory().Defaults().(*tcp.Config).Listen; listen != DefaultAddr {
-		t.Errorf("serve listens on %s, and clients dial %s", listen, DefaultAddr)
+	if listen := tcp.Factory().Defaults().(*tcp.Config).Listen; listen != defaultAddr {
+		t.Errorf("serve listens on %s, and clients dial %s", listen, defaultAddr)
 	}
 }
 

@@ -63,6 +63,16 @@ func Arguments(names ...string) cobra.PositionalArgs {
 	}
 }
 
+// RefuseBoth fails if the command line has both flags of any pair.
+func RefuseBoth(cmd *cobra.Command, pairs [][2]string) error {
+	for _, pair := range pairs {
+		if cmd.Flags().Changed(pair[0]) && cmd.Flags().Changed(pair[1]) {
+			return Usagef("give --%s or --%s, not both", pair[0], pair[1])
+		}
+	}
+	return nil
+}
+
 // refuseEmptyFlags keeps an unset shell variable from quietly picking the
 // default, which may be another broker, another login or another directory.
 func refuseEmptyFlags(cmd *cobra.Command) (err error) {

@@ -47,9 +47,9 @@ func AddConnection(cmd *cobra.Command, factories []module.Factory) *Connection {
 // AddBrokerFlags is AddConnection without --context.
 func AddBrokerFlags(cmd *cobra.Command, factories []module.Factory) *Connection {
 	// The variables are not the flags' defaults, which help would print.
-	c, flags := &Connection{Transports: Transports(factories), cmd: cmd}, cmd.Flags()
+	c, flags := &Connection{Transports: transportsOf(factories), cmd: cmd}, cmd.Flags()
 	flags.StringVar(&c.Addr, "addr", "", "the broker's `[SCHEME://]HOST:PORT`, or several with commas; the schemes are "+
-		strings.Join(Schemes(factories), ", ")+" (default $GALGO_ADDR, or "+DefaultAddr+")")
+		strings.Join(Schemes(factories), ", ")+" (default $GALGO_ADDR, or "+defaultAddr+")")
 	flags.StringVar(&c.User, "user", "", "log in as `NAME` (default $GALGO_USER, or "+defaultUser+")")
 	flags.StringVar(&c.Password, "password", "", "log in with `PASSWORD` (default $GALGO_PASSWORD, or the one that your local broker generated)")
 	flags.StringVar(&c.Token, "token", "", "log in with a personal access `TOKEN`, or an identity provider's (default $GALGO_TOKEN)")
@@ -78,14 +78,15 @@ func (c *Connection) options(t contexts.Context) (addrs []string, options []clie
 	if addrs, err = parseAddrs(t.Addr); err != nil {
 		return nil, nil, err
 	}
-	options = append(tlsOptions(t.TLS, addrs, c.Transports, dataDir()), client.Seeds(addrs...))
+	options = append(tlsOptions(t.TLS, addrs, c.Transports, DataDir()), client.Seeds(addrs...))
 	if _, err := client.New(append(options, client.Transports(c.Transports...), client.Token("unsent"))...); err != nil {
 		return nil, nil, Usagef("%w", err)
 	}
 	return addrs, options, nil
 }
 
-func dataDir() string { return cmp.Or(os.Getenv("GALGO_DATA_DIR"), config.Default().DataDir) }
+// DataDir is where a local broker keeps its data, unless a flag or a file says otherwise.
+func DataDir() string { return cmp.Or(os.Getenv("GALGO_DATA_DIR"), config.Default().DataDir) }
 
 // Open returns a client that has logged in.
 func (c *Connection) Open(ctx context.Context, more ...client.Option) (*client.Client, error) {
@@ -146,7 +147,7 @@ func waitingFor(addr string, elapsed time.Duration) string {
 func (t target) explain(err error, generated string) error {
 	text := strings.Replace(strings.TrimPrefix(err.Error(), "ping: "), "check the CA file", "check --tls-ca", 1)
 	switch _, answered := errors.AsType[wire.Status](err); {
-	case !answered && errors.Is(err, syscall.ECONNREFUSED) && t.Addr == DefaultAddr:
+	case !answered && errors.Is(err, syscall.ECONNREFUSED) && t.Addr == defaultAddr:
 		return notRunning(t.Addr)
 	case !answered:
 		return Failf(ExitUnreachable, "%s", text)
@@ -174,7 +175,7 @@ func notRunning(addr string) error {
 
 // findPassword returns the one that a local broker generated, if it is user's.
 func findPassword(ctx context.Context, addrs []string, user string) (localauth.Credentials, error) {
-	found, err := localauth.Find(addrs, dataDir())
+	found, err := localauth.Find(addrs, DataDir())
 	switch all := strings.Join(addrs, ","); {
 	case err != nil && !errors.Is(err, localauth.ErrNotLoopback) && allRefuse(ctx, addrs):
 		return found, notRunning(all)

@@ -58,7 +58,7 @@ func resolve(flags contexts.Context, named string) (t target, err error) {
 		t.Password = "" // it is another user's
 	}
 	t.Context = over(given, t.Context)
-	t.Addr = cmp.Or(t.Addr, DefaultAddr)
+	t.Addr = cmp.Or(t.Addr, defaultAddr)
 	return t, nil
 }
 

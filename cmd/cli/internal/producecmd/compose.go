@@ -51,11 +51,8 @@ func (c *composer) addFlags(cmd *cobra.Command) {
 }
 
 func (c *composer) readFlags(cmd *cobra.Command) (err error) {
-	given := cmd.Flags().Changed
-	for _, pair := range exclusiveFlags {
-		if given(pair[0]) && given(pair[1]) {
-			return kit.Usagef("give --%s or --%s, not both", pair[0], pair[1])
-		}
+	if err := kit.RefuseBoth(cmd, exclusiveFlags); err != nil {
+		return err
 	}
 	switch {
 	case len(c.key) > math.MaxUint8:
@@ -64,7 +61,7 @@ func (c *composer) readFlags(cmd *cobra.Command) (err error) {
 		return kit.Usagef("--keep-partition needs --json")
 	}
 	c.common.Key, c.keySeparator = []byte(c.key), arg.Unescape(c.keySeparator)
-	if c.common.HasPartition = given("partition"); c.common.HasPartition {
+	if c.common.HasPartition = cmd.Flags().Changed("partition"); c.common.HasPartition {
 		if c.common.Partition, err = arg.Number("--partition", c.partitionFlag, 0); err != nil {
 			return err
 		}
