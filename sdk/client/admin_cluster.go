@@ -91,7 +91,7 @@ func (c *Client) askWithoutSession(ctx context.Context, seed seed) opinion {
 // shows how far that is. A change that would be unsafe fails with the reason.
 func (c *Client) ChangeCluster(ctx context.Context, change wire.ClusterChange) error {
 	var changed wire.ClusterChanged
-	cmd := command{action: "change the cluster", code: wire.CommandChangeCluster, body: &change, reply: &changed}
+	cmd := command{action: "change the cluster", code: wire.CommandChangeCluster, body: &change, reply: &changed, noReceipt: true}
 	if err := c.run(ctx, cmd); err != nil || changed.Refusal == "" {
 		return err
 	}

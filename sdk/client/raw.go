@@ -40,7 +40,7 @@ func (r *request) adopt(body wire.Body) (err error) {
 	switch r.command {
 	case wire.CommandLogin, wire.CommandBind, wire.CommandLogout, wire.CommandCancel:
 		return wire.StatusInvalidCommand
-	case wire.CommandReload:
+	case wire.CommandReload, wire.CommandChangeCluster:
 		r.noReceipt = true
 	}
 	switch given := body.(type) {

@@ -184,6 +184,7 @@ func TestDoLeavesInDoubtWhatTheTypedCallsDo(t *testing.T) {
 		faults  []fault
 	}{
 		{wire.CommandReload, nil, []fault{lost}},
+		{wire.CommandChangeCluster, &wire.ClusterChange{}, []fault{lost}},
 		{wire.CommandResetGroup, &wire.ResetGroup{To: wire.ResetToEnd}, []fault{lost}},
 		{wire.CommandSetPassword, &wire.SetPassword{User: "alice", Password: "secret"}, []fault{lost}},
 		{wire.CommandCreateToken, &wire.CreateToken{Name: "build"}, []fault{lost, taken}},

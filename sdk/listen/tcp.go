@@ -61,17 +61,23 @@ type listener struct {
 	// keys is nil for plain text.
 	keys       *Keys
 	handshakes chan struct{}
-	ready      chan net.Conn
+	ready      chan arrival
 
 	open    context.Context
 	close   context.CancelFunc
 	running sync.WaitGroup
 }
 
+// arrival is a client that waits for Accept. Whoever accepts it counts it again.
+type arrival struct {
+	conn    net.Conn
+	uncount func()
+}
+
 func serve(host module.Host, socket net.Listener, endpoint Endpoint) (net.Listener, error) {
 	l := &listener{
 		Listener: socket, host: host, health: &health{host: host},
-		handshakes: make(chan struct{}, maxHandshakes), ready: make(chan net.Conn),
+		handshakes: make(chan struct{}, maxHandshakes), ready: make(chan arrival),
 	}
 	scheme := endpoint.Scheme
 	if endpoint.TLS != nil {
@@ -93,8 +99,9 @@ func serve(host module.Host, socket net.Listener, endpoint Endpoint) (net.Listen
 
 func (l *listener) Accept() (net.Conn, error) {
 	select {
-	case conn := <-l.ready:
-		return conn, nil
+	case next := <-l.ready:
+		next.uncount()
+		return next.conn, nil
 	case <-l.open.Done():
 		return nil, net.ErrClosed
 	}
@@ -144,7 +151,7 @@ func (l *listener) accept() {
 
 func (l *listener) admit(conn net.Conn) {
 	if l.keys == nil {
-		l.offer(conn)
+		l.offer(arrival{conn, func() {}})
 		return
 	}
 	release, err := l.host.CountSocket()
@@ -164,15 +171,14 @@ func (l *listener) admit(conn net.Conn) {
 			conn.Close()
 			return
 		}
-		release() // whoever accepts it counts it again
-		l.offer(secured)
+		l.offer(arrival{secured, release})
 	})
 }
 
-func (l *listener) offer(conn net.Conn) {
+func (l *listener) offer(next arrival) {
 	select {
-	case l.ready <- conn:
+	case l.ready <- next:
 	case <-l.open.Done():
-		conn.Close()
+		next.conn.Close()
 	}
 }
