@@ -84,11 +84,13 @@ func TestUnreadScrapesDoNotPileUp(t *testing.T) {
 		for range asked {
 			frames = append(frames, u.Frame(wire.CommandMetrics, nil)...)
 		}
+		hear := u.Deafen()
 		u.Post(frames)
 		pass(time.Second)
 		if made := b.Status().Metrics[others] - before; made == 0 || made > asked/2 {
 			t.Errorf("%v replies wait for their reader", made)
 		}
+		hear()
 		for range asked {
 			equal(t, "a scrape", u.Next().Outcome, wire.StatusOK)
 		}

@@ -29,6 +29,8 @@ type Peer struct {
 
 	dial    Dialer
 	replies chan Reply
+	// ear is full while the peer is deaf.
+	ear chan struct{}
 }
 
 // Reply is a frame from the broker.
@@ -45,7 +47,7 @@ type Reply struct {
 // Dial returns a peer that has not logged in. It is closed when the test ends.
 func Dial(t testing.TB, dial Dialer, dialect wire.Dialect) *Peer {
 	t.Helper()
-	p := &Peer{T: t, Dialect: dialect, dial: dial}
+	p := &Peer{T: t, Dialect: dialect, dial: dial, ear: make(chan struct{}, 1)}
 	rand.Read(p.Client[:])
 	rand.Read(p.Secret[:])
 	p.Redial()
@@ -64,16 +66,24 @@ func (p *Peer) Redial() {
 	}
 	p.Conn, p.replies = conn, make(chan Reply, 1024)
 	p.T.Cleanup(func() { conn.Close() })
-	go readReplies(conn, p.replies)
+	go readReplies(conn, p.replies, p.ear)
 }
 
-func readReplies(conn net.Conn, replies chan<- Reply) {
+// Deafen leaves the broker's next reply half read, until hear is called.
+func (p *Peer) Deafen() (hear func()) {
+	p.ear <- struct{}{}
+	return func() { <-p.ear }
+}
+
+func readReplies(conn net.Conn, replies chan<- Reply, ear chan struct{}) {
 	defer close(replies)
 	for {
 		header := make([]byte, wire.HeaderSize)
 		if _, err := io.ReadFull(conn, header); err != nil {
 			return
 		}
+		ear <- struct{}{}
+		<-ear
 		kind, size := wire.PeekFrame(header)
 		body := make([]byte, size-wire.HeaderSize)
 		if _, err := io.ReadFull(conn, body); err != nil {
