@@ -2,6 +2,7 @@ package dispatch_test
 
 import (
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -75,26 +76,29 @@ func TestAScrapeNamesTopicsOnlyToThoseWhoMayReadServers(t *testing.T) {
 	}
 }
 
+// Replies queue at a mutex, which would hold up a fake clock.
 func TestUnreadScrapesDoNotPileUp(t *testing.T) {
-	onFakeClock(t, func(t *testing.T, b *brokertest.Broker) {
-		const asked, others = 32, `galgo_request_duration_seconds_count{operation="other"}`
-		u := root(t, b, wire.V012)
-		before := b.Status().Metrics[others]
-		var frames []byte
-		for range asked {
-			frames = append(frames, u.Frame(wire.CommandMetrics, nil)...)
-		}
-		hear := u.Deafen()
-		u.Post(frames)
-		pass(time.Second)
-		if made := b.Status().Metrics[others] - before; made == 0 || made > asked/2 {
-			t.Errorf("%v replies wait for their reader", made)
-		}
-		hear()
-		for range asked {
-			equal(t, "a scrape", u.Next().Outcome, wire.StatusOK)
-		}
-	})
+	const asked, others = 32, `galgo_request_duration_seconds_count{operation="other"}`
+	b := brokertest.Start(t, brokertest.InMemory())
+	deaf, later := root(t, b, wire.V012), root(t, b, wire.V012)
+	before := b.Status().Metrics[others]
+	var frames []byte
+	for range asked {
+		frames = append(frames, deaf.Frame(wire.CommandMetrics, nil)...)
+	}
+	hear := sync.OnceFunc(deaf.Deafen())
+	defer hear()
+	deaf.Post(frames)
+	for range 2 * asked {
+		later.Expect(wire.StatusOK, wire.CommandMetrics, nil)
+	}
+	if made := b.Status().Metrics[others] - before - 2*asked; made > asked/2 {
+		t.Errorf("%v replies wait for their reader", made)
+	}
+	hear()
+	for range asked {
+		equal(t, "a scrape", deaf.Next().Outcome, wire.StatusOK)
+	}
 }
 
 func TestOneProfileIsSampledAtATimeUntilCancelled(t *testing.T) {
