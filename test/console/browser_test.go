@@ -5,9 +5,11 @@ package console
 import (
 	"cmp"
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"sync"
 	"testing"
@@ -21,7 +23,10 @@ import (
 // patience bounds every wait, so that a failure says what was awaited.
 const patience = 2 * time.Minute
 
-var chromium context.Context
+var (
+	chromium    context.Context
+	screenshots = flag.String("screenshots", "", "save pictures of some pages in this `directory`")
+)
 
 func TestMain(m *testing.M) {
 	program, err := exec.LookPath(cmp.Or(os.Getenv("CHROMIUM"), "chromium"))
@@ -181,6 +186,20 @@ func (b *tab) logIn(username, password string) {
 	b.t.Helper()
 	b.enter("[name=username]", username)
 	b.enter("[name=password]", password+"\r")
+}
+
+// photograph saves the page at a phone's width, and then at the usual one.
+func (b *tab) photograph(name string) {
+	if *screenshots == "" {
+		return
+	}
+	for _, width := range []int64{390, 1280} {
+		b.do(chromedp.EmulateViewport(width, 800))
+		b.run(`new Promise(drawn => requestAnimationFrame(() => requestAnimationFrame(drawn)))`)
+		picture, err := chromedp.Run(b.ctx, chromedp.CaptureScreenshot())
+		check(b.t, err)
+		check(b.t, os.WriteFile(filepath.Join(*screenshots, fmt.Sprintf("%s-%d.png", name, width)), picture, 0o644))
+	}
 }
 
 func check(t *testing.T, err error) {

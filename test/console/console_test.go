@@ -33,6 +33,7 @@ func TestALoginSeesAChartMoveAndAMessageArrive(t *testing.T) {
 	s.send(1, slices.Repeat([]string{"tea"}, 1000)...)
 	s.until("the line to rise", func() bool { return height() > 50 })
 	s.until("a send's latency", func() bool { return len(s.texts(".charts:last-child .chart:first-child .line")) > 0 })
+	s.photograph("overview")
 
 	s.press("nav a", "Topics")
 	s.press("td a", "shop/orders")
@@ -42,6 +43,7 @@ func TestALoginSeesAChartMoveAndAMessageArrive(t *testing.T) {
 	s.has(offsets, "999")
 	s.send(0, script)
 	s.has(payloads, script)
+	s.photograph("messages")
 	s.press(".messages .open", "")
 	s.shows(".drawer .payload", script)
 	if evaluate[bool](s.tab, `"ran" in window || document.querySelector("main script, main img") !== null`) {
