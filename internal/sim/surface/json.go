@@ -9,12 +9,13 @@ import (
 
 // JSON lists each member that encoding/json writes for a type, as a path from prefix and a kind.
 func JSON(prefix string, t reflect.Type) (facts []string) {
+	if t.Kind() == reflect.Pointer {
+		return JSON(prefix, t.Elem())
+	}
 	if t.Implements(reflect.TypeFor[json.Marshaler]()) || t.Implements(reflect.TypeFor[encoding.TextMarshaler]()) {
 		return []string{prefix + " " + t.Name()}
 	}
 	switch t.Kind() {
-	case reflect.Pointer:
-		return JSON(prefix, t.Elem())
 	case reflect.Slice, reflect.Array:
 		return JSON(prefix+"[]", t.Elem())
 	case reflect.Map:
