@@ -110,11 +110,18 @@ func (d *Dispatcher) Connect(origin Origin) (*Client, error) {
 // spareSockets let health probes reach a broker that has all the clients it can take.
 const spareSockets = 8
 
-// CountSocket counts a descriptor as a connection, until release.
+// CountSocket counts a descriptor that may be a probe's as a connection, until release.
 func (d *Dispatcher) CountSocket() (release func(), err error) {
+	return d.countWithin(d.MaxClients + spareSockets)
+}
+
+// CountStream counts the descriptor of a client's further stream as a connection, until release.
+func (d *Dispatcher) CountStream() (release func(), err error) { return d.countWithin(d.MaxClients) }
+
+func (d *Dispatcher) countWithin(limit int) (release func(), err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if len(d.clients)+d.extraSockets >= d.MaxClients+spareSockets {
+	if len(d.clients)+d.extraSockets >= limit {
 		d.Metrics.Hit(metrics.Connections)
 		return nil, errTooManyClients
 	}

@@ -40,7 +40,7 @@ func (s *session) ServeStream(ctx context.Context, conn net.Conn) error {
 func (c *connection) ServeSocket(ctx context.Context, socket net.Conn) error {
 	defer c.sockets.Add(-1)
 	if c.sockets.Add(1) > 1 { // the connection itself has been counted
-		release, err := c.dispatcher.CountSocket()
+		release, err := c.dispatcher.CountStream()
 		if err != nil {
 			socket.Close()
 			return err
