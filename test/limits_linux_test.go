@@ -140,7 +140,9 @@ func TestAFullDisk(t *testing.T) {
 		succeeds(t, b.Run("", "topic", "create", "s/junk"))
 		p := &rawProducer{acknowledged: map[string]int{}}
 		p.connect(t, b)
-		p.send("kept")
+		if outcome := p.send("kept"); outcome != wire.StatusOK {
+			t.Fatalf("a send to an empty disk got %v", outcome)
+		}
 		p.fill("junk", diskMiB)
 
 		for _, end := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {

@@ -161,17 +161,27 @@ func TestACheckpointPastTheLastCommandKeepsThePosition(t *testing.T) {
 	}
 }
 
-func TestGroupsTimesPartitionsAreBounded(t *testing.T) {
-	c := New()
-	run := func(command Command) wire.Status {
+// newRunner returns an empty catalog, and two ways to apply a command to it.
+func newRunner(t *testing.T) (c *Catalog, run func(Command) wire.Status, mustRun func(Command)) {
+	c = New()
+	run = func(command Command) wire.Status {
 		if err := c.Apply(c.Position()+1, 1, command.Encode()); err != nil {
 			t.Fatal(err)
 		}
 		return c.LastOutcome().Status
 	}
+	return c, run, func(command Command) {
+		if status := run(command); status != wire.StatusOK {
+			t.Fatalf("%+v got %v", command, status)
+		}
+	}
+}
+
+func TestGroupsTimesPartitionsAreBounded(t *testing.T) {
+	c, run, mustRun := newRunner(t)
 	const partitions = 1 << 16
-	run(Command{CreateStream: &CreateStream{Name: "s"}})
-	run(Command{CreateTopic: &CreateTopic{Target: c.View().Streams.ByID(0).Target(), Name: "t", Partitions: partitions}})
+	mustRun(Command{CreateStream: &CreateStream{Name: "s"}})
+	mustRun(Command{CreateTopic: &CreateTopic{Target: c.View().Streams.ByID(0).Target(), Name: "t", Partitions: partitions}})
 	topic := c.View().Streams.ByID(0).Topics.ByID(0).Target
 	for n := range maxOwners / partitions {
 		if status := run(Command{CreateGroup: &CreateGroup{Target: topic, Name: strconv.Itoa(n)}}); status != wire.StatusOK {
@@ -187,17 +197,11 @@ func TestGroupsTimesPartitionsAreBounded(t *testing.T) {
 }
 
 func TestACommandThatNoRequestMakesIsRefused(t *testing.T) {
-	c := New()
-	run := func(command Command) wire.Status {
-		if err := c.Apply(c.Position()+1, 1, command.Encode()); err != nil {
-			t.Fatal(err)
-		}
-		return c.LastOutcome().Status
-	}
-	run(Command{CreateStream: &CreateStream{Name: "s"}})
+	c, run, mustRun := newRunner(t)
+	mustRun(Command{CreateStream: &CreateStream{Name: "s"}})
 	stream := c.View().Streams.ByID(0).Target()
-	run(Command{CreateTopic: &CreateTopic{Target: stream, Name: "empty"}})
-	run(Command{CreateTopic: &CreateTopic{Target: stream, Name: "other", Partitions: 1}})
+	mustRun(Command{CreateTopic: &CreateTopic{Target: stream, Name: "empty"}})
+	mustRun(Command{CreateTopic: &CreateTopic{Target: stream, Name: "other", Partitions: 1}})
 	for _, command := range []Command{
 		{Resize: &Resize{Target: stream, By: 1}}, {CreateGroup: &CreateGroup{Target: stream, Name: "g"}}, {DeleteGroup: &GroupTarget{Target: stream}},
 	} {

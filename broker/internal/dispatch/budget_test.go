@@ -84,7 +84,8 @@ func (u user) deaf(b *brokertest.Broker) net.Conn {
 		u.T.Fatal(err)
 	}
 	u.T.Cleanup(func() { conn.Close() })
-	go conn.Write(u.Frame(wire.CommandBind, &wire.Bind{SDK: peer.SDK, Client: u.Client, Session: u.Session, BindSecret: u.Secret}))
+	bind := u.Frame(wire.CommandBind, &wire.Bind{SDK: peer.SDK, Client: u.Client, Session: u.Session, BindSecret: u.Secret})
+	go func() { _, _ = conn.Write(bind) }() // the read fails too
 	header := make([]byte, wire.HeaderSize)
 	if _, err = io.ReadFull(conn, header); err == nil {
 		_, size := wire.PeekFrame(header)
@@ -119,7 +120,7 @@ func TestClientsThatPollEverythingAndReadNothingKeepToTheBudget(t *testing.T) {
 		before := liveHeap()
 		for range clients {
 			conn, poll := u.deaf(b), u.Frame(wire.CommandPoll, polling(asSingle, 0, fromFirst, math.MaxUint32))
-			go conn.Write(slices.Repeat(poll, 20))
+			go func() { _, _ = conn.Write(slices.Repeat(poll, 20)) }() // the broker stops reading
 			synctest.Wait()
 		}
 		if grown := liveHeap() - before; grown > smallBudget+clients*each {

@@ -45,7 +45,7 @@ func (d *door) wantIn(after time.Duration, address, name string) {
 }
 
 func TestWrongPasswordsSlowOnlyTheirNameAtTheirAddressAndOnlyForAWhile(t *testing.T) {
-	atADoor(t, func(t *testing.T, d *door) {
+	atADoor(t, func(_ *testing.T, d *door) {
 		for range wrongForName + 1 {
 			_, _ = d.try("[2001:db8::1]:1", "alice", "wrong")
 		}
@@ -58,7 +58,7 @@ func TestWrongPasswordsSlowOnlyTheirNameAtTheirAddressAndOnlyForAWhile(t *testin
 }
 
 func TestGuessesAtManyNamesSlowTheirAddress(t *testing.T) {
-	atADoor(t, func(t *testing.T, d *door) {
+	atADoor(t, func(_ *testing.T, d *door) {
 		for n := range wrongForAddress + 1 {
 			_, _ = d.try("192.0.2.1:1", fmt.Sprint(n), "wrong")
 		}
