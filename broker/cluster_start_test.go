@@ -197,3 +197,14 @@ func TestClusterReloadsOneNode(t *testing.T) {
 	v.send(0, "on the same connection")
 	peer.Dial(t, c.Dialer("c"), wire.V012).Login(clustertest.Username, clustertest.Password)
 }
+
+func TestClusterListensAtBindAndTellsClientsOfAdvertise(t *testing.T) {
+	t.Parallel()
+	c := clustertest.New(t, "a")
+	dialBound, node := c.Dialer("a"), c.Roster["a"]
+	node.Host, node.Bind, node.Advertise = "127.0.0.2", node.Host, "127.0.0.3"
+	c.Roster["a"] = node
+	c.Start("a")
+	v := visitor{Peer: peer.Dial(t, dialBound, wire.V012).Login(clustertest.Username, clustertest.Password)}
+	wantSame(t, "the host that clients are given", v.nodes()[0].Host, node.Advertise)
+}

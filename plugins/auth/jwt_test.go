@@ -3,7 +3,11 @@ package auth_test
 import (
 	"crypto/ed25519"
 	"crypto/rsa"
+	"crypto/tls"
 	"crypto/x509"
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +18,7 @@ import (
 	"github.com/galgo-mq/galgo/config"
 	"github.com/galgo-mq/galgo/plugins/auth"
 	"github.com/galgo-mq/galgo/sdk/client"
+	"github.com/galgo-mq/galgo/sdk/listen/tlstest"
 	"github.com/galgo-mq/galgo/sdk/module"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
@@ -125,6 +130,21 @@ func TestJWTAcceptsEveryFamilyOfKeyAndRefusesBadTokens(t *testing.T) {
 		}
 		n.wantLog(test.reason)
 	}
+}
+
+func TestJWTTakesItsKeysFromTheGivenURLUnderTheGivenAuthority(t *testing.T) {
+	i, ca := newIssuer(t), tlstest.NewAuthority(t)
+	i.down.Store(true) // so discovery cannot find them
+	keys := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_ = json.NewEncoder(w).Encode(i.published.Load()) // the login fails too
+	}))
+	keys.TLS = &tls.Config{Certificates: []tls.Certificate{ca.Issue(t, "keys").Certificate}}
+	keys.StartTLS()
+	t.Cleanup(keys.Close)
+	settings := i.settings("* -> *")
+	settings.JWKSURL, settings.CAFile = keys.URL, ca.File
+	n := startWithJWT(t, settings)
+	n.wantUser(i.token(nil), n.createUser("ann", nil))
 }
 
 func TestJWTLeavesOtherCredentialsToLaterModules(t *testing.T) {

@@ -96,6 +96,25 @@ func TestReadAheadHidesTheStoresLatency(t *testing.T) {
 	})
 }
 
+func TestColdReadsBoundsTheDownloadsAtOnce(t *testing.T) {
+	for _, bound := range []int{1, 2} {
+		onFakeClock(t, config.Tiering{ColdReads: bound}, func(f *fixture) {
+			const segments = 3
+			f.fill(segments)
+			f.settle()
+			f.store.setFault(stalling("get"))
+			before := f.store.count("get")
+			for segment := range segments {
+				f.Post(f.Frame(wire.CommandPoll, polling(0, at(segment*perSegment), 1)))
+			}
+			synctest.Wait()
+			if begun := f.store.count("get") - before; begun != bound {
+				t.Errorf("%d downloads began, want %d", begun, bound)
+			}
+		})
+	}
+}
+
 func TestABadObjectGivesAnErrorAndNeverAGap(t *testing.T) {
 	flipped := func(content []byte, pos int) []byte {
 		content = bytes.Clone(content)
