@@ -81,6 +81,24 @@ func TestLoginsFailClosedAfterACrashMidCall(t *testing.T) {
 	}
 }
 
+func TestARestartThatHangsAtItsHandshakeIsTriedAgain(t *testing.T) {
+	plugins.SetLimits(t, func(l *plugins.Limits) { l.MinPause, l.Handshake = 10*time.Millisecond, 2*time.Second })
+	spoiler := filepath.Join(t.TempDir(), "spoiler")
+	block := moodyBlock(t, nil)
+	block.Plugin = &config.Plugin{Command: script(t, "[ -e "+spoiler+" ] && rm "+spoiler+" && sleep 600\nexec "+ownProgram(t)+" as-plugin")}
+	n := start(t, block)
+
+	must(t, os.WriteFile(spoiler, nil, 0o600))
+	must(t, syscall.Kill(n.module("auth.moody").Process.PID, syscall.SIGKILL))
+	n.awaitLog("pause=10ms")
+	n.wantLogin(brokertest.Username, brokertest.Password, wire.StatusNotAccepted)
+	if line := n.awaitLog("did not shake hands within 2s"); !strings.Contains(line, "pause=20ms") {
+		t.Errorf("the hang was logged as %s", line)
+	}
+	n.awaitLog("up again")
+	n.wantLogin(brokertest.Username, brokertest.Password, wire.StatusOK)
+}
+
 func TestAHangingCallHasADeadline(t *testing.T) {
 	plugins.SetLimits(t, func(l *plugins.Limits) { l.Call = 50 * time.Millisecond })
 	n := start(t, moodyBlock(t, nil))
@@ -109,6 +127,19 @@ func TestAFrozenPluginIsReplaced(t *testing.T) {
 	if err := syscall.Kill(frozen, 0); !errors.Is(err, syscall.ESRCH) {
 		t.Errorf("the frozen process is still there: %v", err)
 	}
+}
+
+func TestLoginsFailClosedWhileAPluginIsFrozen(t *testing.T) {
+	plugins.SetLimits(t, func(l *plugins.Limits) { l.Call = 50 * time.Millisecond })
+	n := start(t, moodyBlock(t, nil))
+	pid := n.module("auth.moody").Process.PID
+	must(t, syscall.Kill(pid, syscall.SIGSTOP))
+	defer func() { must(t, syscall.Kill(pid, syscall.SIGCONT)) }()
+	var stopped syscall.WaitStatus
+	_, err := syscall.Wait4(pid, &stopped, syscall.WUNTRACED, nil)
+	must(t, err)
+	// The next module knows root, and is not asked.
+	n.wantLogin(brokertest.Username, brokertest.Password, wire.StatusNotAccepted)
 }
 
 func TestAFailedFirstStartFailsTheBrokers(t *testing.T) {

@@ -261,9 +261,12 @@ func TestALeaderMendsWhatItCannotSend(t *testing.T) {
 func TestAStateTransferThatFailsIsMadeAgain(t *testing.T) {
 	for step, interrupted := 0, true; interrupted; step += 3 {
 		w, key, _, _, c := three(t)
-		c.stop()
 		payloads := numbered("", 24)
-		w.send(key, payloads...)
+		// c has records and a dedup slice of its own for the transfer to replace.
+		w.send(key, payloads[:4]...)
+		w.settle()
+		c.stop()
+		w.send(key, payloads[4:]...)
 		w.onLeader(trimBelow(key, 12))
 		w.pass(time.Second)
 		c.start()
@@ -285,9 +288,11 @@ func TestAStateTransferThatFailsIsMadeAgain(t *testing.T) {
 		// Its dedup slice came too.
 		w.commit(command{Topic: 1, Move: []string{"c", "a", "b"}})
 		w.settle()
-		repeat := once(key, payloads[0], true)
-		if c.do(repeat, &repeat.Call); !repeat.Repeat {
-			t.Fatalf("step %d: c does not know a repeat: %v", step, repeat.Status)
+		for _, offset := range []uint64{0, 4} {
+			repeat := once(key, payloads[offset], true)
+			if c.do(repeat, &repeat.Call); !repeat.Repeat || repeat.Result.Offset != offset {
+				t.Fatalf("step %d: c does not know a repeat of offset %d: %v", step, offset, repeat.Status)
+			}
 		}
 		if w.wantEqualReplicas(); w.counted.Transfers == 0 {
 			t.Fatalf("step %d: there was no transfer", step)
