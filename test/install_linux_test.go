@@ -39,37 +39,6 @@ func cloneRelease(t *testing.T) shell {
 	return sh
 }
 
-// publicDir is a temporary directory that any user can enter.
-func publicDir(t *testing.T) string {
-	dir := t.TempDir()
-	check(t, os.Chmod(filepath.Dir(dir), 0o755))
-	check(t, os.Chmod(dir, 0o755))
-	return dir
-}
-
-// unprivileged returns the shell of a user who is not root, has dir as home, and finds galgo in bin.
-func unprivileged(t *testing.T, dir, bin string) shell {
-	const nobody = 65534
-	check(t, os.MkdirAll(dir, 0o755))
-	if os.Geteuid() == 0 {
-		check(t, os.Chown(dir, nobody, nobody))
-	}
-	home := galgotest.NewHome(t)
-	home.Dir, home.Env = dir, []string{"HOME=" + dir, "PATH=" + bin + ":/usr/bin:/bin"}
-	ownLoopback(t, home)
-	sh := func(script string) *exec.Cmd {
-		cmd := home.Program("sh", "-e", "-c", script)
-		if os.Geteuid() == 0 {
-			cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
-		}
-		return cmd
-	}
-	if got := finishScript(t, sh, "id -u; command -v galgo"); strings.HasPrefix(got, "0\n") || !strings.HasSuffix(got, bin+"/galgo\n") {
-		t.Fatalf("the user and the program are %q", got)
-	}
-	return sh
-}
-
 func installedQuickStart(t *testing.T, bin string) {
 	sh := unprivileged(t, publicDir(t), bin)
 	mentions(t, finishScript(t, sh, "galgo version"), "galgo version "+testRelease+" (")
