@@ -300,6 +300,35 @@ func TestAStateTransferThatFailsIsMadeAgain(t *testing.T) {
 	}
 }
 
+func TestAReplicaThatFailsToSwapInATransferIsEmptyUntilTheNext(t *testing.T) {
+	w, key, _, _, c := three(t)
+	payloads := numbered("", 24)
+	w.send(key, payloads[:4]...)
+	w.settle()
+	c.stop()
+	w.send(key, payloads[4:]...)
+	w.onLeader(trimBelow(key, 12))
+	w.pass(time.Second)
+	c.start()
+	// By this step the old log has been moved aside.
+	swaps := 0
+	c.disk.SetFault(func(op memfs.Op) error {
+		if op.Kind == memfs.Rename && op.Path == dirOf(key) {
+			swaps++
+			return errDisk
+		}
+		return nil
+	})
+	w.await("c to be empty", func() bool {
+		plan := c.glance(key)
+		return swaps > 0 && plan.Status == wire.StatusOK && plan.End == 0
+	})
+	w.await("another try", func() bool { return swaps > 1 })
+	c.disk.SetFault(nil)
+	w.wantEverywhere(key, payloads[12:]...)
+	w.wantEqualReplicas()
+}
+
 func trimBelow(key core.Key, offset uint64) (core.Request, *core.Call) {
 	trim := &core.Trim{Write: rig.Write(key), Below: offset}
 	return trim, &trim.Call
