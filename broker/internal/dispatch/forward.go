@@ -54,28 +54,34 @@ func effectOf(command *command, body wire.Body) cluster.Effect {
 	if command.kind == partitionWrite {
 		return cluster.Repeatable
 	}
-	if commits, _ := readOf(body); commits {
+	if readOf(body).commits {
 		return cluster.Once
 	}
 	return cluster.Reads
 }
 
-// readOf says whether a body is of a read that commits, and how long that may wait.
-func readOf(body wire.Body) (commits bool, wait time.Duration) {
+// readTerms is zero for a request that reads no messages.
+type readTerms struct {
+	commits  bool
+	wait     time.Duration
+	maxBytes uint32
+}
+
+func readOf(body wire.Body) readTerms {
 	switch body := body.(type) {
 	case *wire.Poll:
-		return body.AutoCommit, 0
+		return readTerms{body.AutoCommit, 0, maxReplyBytes}
 	case *wire.LongPoll:
-		return body.AutoCommit, waitOf(body.WaitMicros)
+		return readTerms{body.AutoCommit, waitOf(body.WaitMicros), body.MaxBytes}
 	case *wire.Fetch:
-		return body.AutoCommit, waitOf(body.WaitMicros)
+		return readTerms{body.AutoCommit, waitOf(body.WaitMicros), body.MaxBytes}
 	}
-	return false, 0
+	return readTerms{}
 }
 
 func (r *Request) askLeader(leader string, body wire.Body, key core.Key) error {
-	ctx := context.Background()
-	commits, wait := readOf(body)
+	ctx, terms := context.Background(), readOf(body)
+	wait := terms.wait
 	r.waited = wait > 0
 	_, reads := body.(*wire.Poll)
 	if reads {
@@ -93,10 +99,10 @@ func (r *Request) askLeader(leader string, body wire.Body, key core.Key) error {
 	r.out = r.out[:wire.HeaderSize]
 	done, err := cluster.Ask[served](ctx, r.caller.Cluster, leader, wait, relay.Call[forwarded]{
 		Method: cluster.MethodRequest, Payload: frame, Bulk: reads, Into: &r.out,
-		Fields: forwarded{r.dialect, r.session.Number, r.member().Number, r.topic.Target, key, r.client.allowance(false)},
+		Fields: forwarded{r.dialect, r.session.Number, r.member().Number, r.topic.Target, key, r.reserveForLeader(terms.maxBytes)},
 	})
 	r.reply.Commit, r.reply.Committed = done.Commit, done.Committed
-	if ctx.Err() != nil && (errors.Is(err, relay.ErrNotSent) || errors.Is(err, relay.ErrNoReply) && !commits) {
+	if ctx.Err() != nil && (errors.Is(err, relay.ErrNotSent) || errors.Is(err, relay.ErrNoReply) && !terms.commits) {
 		return wire.StatusNotAccepted
 	}
 	return err

@@ -102,6 +102,7 @@ func (r *Request) gather(command *command, fetch *wire.Fetch, shares [][]wire.Fe
 			count, room = count-section.Count, room-section.Length
 		}
 		all.Batches = append(all.Batches, got.Batches...)
+		r.charge(cap(all.Batches))
 	}
 	return all, enough
 }

@@ -11,7 +11,7 @@ const (
 )
 
 // allowance returns how much memory a read may load now. One that may wait for
-// the object store leaves half of the budget to the others.
+// the object store or another node leaves half of the budget to the others.
 func (d *Dispatcher) allowance(mayStall bool) int {
 	free := d.MemoryBudget - int(d.replyMemory.Load())
 	if mayStall {
@@ -28,6 +28,16 @@ func (r *Request) reserve(read *reading, mayStall bool) (allowance int) {
 		allowance = min(allowance, r.relayAllowance)
 	}
 	r.charge(allowance)
+	return allowance
+}
+
+// reserveForLeader is reserve for a reply that another node makes, and may wait
+// for. What any reply may hold is not counted, so that idle long polls cannot
+// take more than their half of the budget.
+func (r *Request) reserveForLeader(maxBytes uint32) (allowance int) {
+	r.charge(0)
+	allowance = r.client.allowance(true)
+	r.charge(max(min(allowance, int(min(maxBytes, maxReplyBytes)))-minAllowance, 0))
 	return allowance
 }
 

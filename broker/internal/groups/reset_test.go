@@ -76,7 +76,7 @@ func TestAResetThatFindsNoRoomForItsOffsetEnds(t *testing.T) {
 	for id := uint32(0); ; id++ {
 		write := core.StoreOffset{Consumer: core.Consumer{ID: id}, To: core.Stored{Exists: true}, Unchecked: true}
 		write.Key = topic.Key(0)
-		if err := caller.Do(&write, &write.Call); errors.Is(err, wire.StatusTooManyOffsets) {
+		if err := caller.Do(&write, &write.Call); errors.Is(err, wire.StatusTooManyOffsets) && id == 65536 {
 			break
 		} else if err != nil {
 			t.Fatal(err)
