@@ -99,11 +99,12 @@ func BenchmarkScalePartitions(b *testing.B) {
 	})
 }
 
+// BenchmarkScaleConnections takes fewer if the limit on open files is under 21,000.
 func BenchmarkScaleConnections(b *testing.B) {
-	atTwoSizes(b, 1000, func(s *scaled, connections int) {
-		if room := s.broker.Metrics()["galgo_max_connections"]; room < float64(connections+10) {
-			s.Skipf("the limit on open files leaves room for %v connections", room)
-		}
+	probe := galgotest.Start(b, galgotest.Options{RootPassword: password})
+	room := int(probe.Metrics()["galgo_max_connections"]) - 10
+	probe.Kill()
+	atTwoSizes(b, min(1000, room/100*10), func(s *scaled, connections int) {
 		_, err := s.admin.CreateTopic(s.Context(), "s", "t", 10, nil)
 		check(s, err)
 		var peers []*peer.Peer
