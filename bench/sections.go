@@ -111,7 +111,7 @@ func (r *run) iggyTrials() []trial {
 		return nil
 	}
 	return r.eachLoad(standardLoads, func(l namedLoad) []contender {
-		return r.against(r.underIggyBench(l), l.Durability, iggyName, floorName)
+		return r.against(r.onWarmMemory(l.Shape, r.underIggyBench(l)), l.Durability, iggyName, floorName)
 	})
 }
 
@@ -185,7 +185,7 @@ func (r *run) clientTrials() (trials []trial) {
 	for _, size := range []int{1000, 100} {
 		name, shape, start := fmt.Sprintf("%d B", size), shapeOf(2, 1000, size, replicated), r.galgoOn(r.galgo, r.oneCore)
 		trials = append(trials, trial{contenders: []contender{
-			{"go client", start, r.produceAndConsume(name, shape)},
+			{"go client", start, r.onWarmMemory(shape, r.produceAndConsume(name, shape))},
 			{"generator", start, r.flatOut(name, shape)},
 		}})
 	}

@@ -29,7 +29,20 @@ func (r *run) flatOut(name string, shape load.Shape) turn {
 	if shape.Durability == persisted {
 		readName = ""
 	}
-	return writeAndRead(shape, name+" write", readName, r.writeFlatOut(shape))
+	return r.onWarmMemory(shape, writeAndRead(shape, name+" write", readName, r.writeFlatOut(shape)))
+}
+
+// onWarmMemory readies the pages that a turn of large batches will fill.
+func (r *run) onWarmMemory(shape load.Shape, take turn) turn {
+	if shape.BatchBytes() < 100e3 {
+		return take
+	}
+	return func(ctx context.Context, s *server) ([]measurement, error) {
+		if err := rig.WarmMemory(min(r.volume/2*3, 4e9)); err != nil {
+			return nil, err
+		}
+		return take(ctx, s)
+	}
 }
 
 // writeAndRead always reads back what it wrote. With no readName, that is only a check.

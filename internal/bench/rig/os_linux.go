@@ -103,6 +103,17 @@ func Flush(dir string) error {
 	return unix.Syncfs(int(file.Fd()))
 }
 
+// WarmMemory touches that much free memory, and frees it again. A virtual machine
+// may hand free pages back to its host, and whoever next fills the page cache
+// with them would pay several times the usual cost.
+func WarmMemory(bytes int64) error {
+	memory, err := unix.Mmap(-1, 0, int(bytes), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_POPULATE)
+	if err != nil {
+		return fmt.Errorf("warming memory: %w", err)
+	}
+	return unix.Munmap(memory)
+}
+
 // Resident returns the bytes of a process's resident memory.
 func Resident(pid int) (uint64, error) { return statusBytes(pid, "VmRSS:") }
 

@@ -37,6 +37,9 @@ func Flush(dir string) error {
 	})
 }
 
+// WarmMemory does nothing here.
+func WarmMemory(int64) error { return nil }
+
 // PeakResident knows only the present here.
 func PeakResident(pid int) (uint64, error) { return Resident(pid) }
 
