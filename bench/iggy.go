@@ -20,12 +20,16 @@ func (r *run) startIggy(ctx context.Context, dir string) (*server, error) {
 	}
 	s := &server{dir: dir, address: free.Addr().String(), password: rand.Text(), options: iggyOptions}
 	_ = free.Close()
-	var output tail
-	s.process, err = rig.Start(ctx, rig.Command{Program: r.iggyServer, Dir: dir, CPUs: r.oneCore, Log: &output, Env: []string{
+	env := []string{
 		"IGGY_SYSTEM_PATH=" + filepath.Join(dir, "data"), "IGGY_TCP_ADDRESS=" + s.address,
 		"IGGY_HTTP_ENABLED=false", "IGGY_QUIC_ENABLED=false", "IGGY_WEBSOCKET_ENABLED=false",
 		"IGGY_ROOT_USERNAME=" + user, "IGGY_ROOT_PASSWORD=" + s.password,
-	}})
+	}
+	if r.oneCore != nil { // or else it pins a shard to each CPU of the machine
+		env = append(env, "IGGY_SYSTEM_SHARDING_CPU_ALLOCATION=1", "IGGY_SYSTEM_SHARDING_PIN_CORES=false")
+	}
+	var output tail
+	s.process, err = rig.Start(ctx, rig.Command{Program: r.iggyServer, Dir: dir, CPUs: r.oneCore, Log: &output, Env: env})
 	if err != nil {
 		return nil, err
 	}

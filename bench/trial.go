@@ -140,7 +140,7 @@ func (s *server) measure(ctx context.Context, name string, pass func() (load.Pas
 	m := measurement{name, sample{Pass: p, ServerCPU: serverCPU() / float64(p.Messages), LoadCPU: loadCPU() / float64(p.Messages)}}
 	peak, err := rig.PeakResident(pid)
 	m.PeakMB = float64(peak) / 1e6
-	return m, err
+	return m, errors.Join(err, s.process.CheckCPUs())
 }
 
 // cpuClock returns a function that gives the microseconds that pid has used since.

@@ -79,6 +79,25 @@ func PinSelf(cpus []int) error {
 	}
 }
 
+func checkThreads(pid int, cpus []int) error {
+	threads, err := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
+	for _, thread := range threads {
+		id, _ := strconv.Atoi(thread.Name())
+		var allowed unix.CPUSet
+		if unix.SchedGetaffinity(id, &allowed) != nil {
+			continue // it has ended
+		}
+		for _, cpu := range cpus {
+			allowed.Clear(cpu)
+		}
+		if allowed.Count() > 0 {
+			name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/comm", pid, id))
+			return fmt.Errorf("the server's thread %q is not confined to CPUs %v", strings.TrimSpace(string(name)), cpus)
+		}
+	}
+	return err
+}
+
 func setOf(cpus []int) *unix.CPUSet {
 	var set unix.CPUSet
 	for _, cpu := range cpus {

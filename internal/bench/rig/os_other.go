@@ -21,6 +21,8 @@ func onCPUs(_ []int, start func() error) error { return start() }
 // PinSelf fails, as SplitCPUs never gives it CPUs.
 func PinSelf([]int) error { return errors.ErrUnsupported }
 
+func checkThreads(int, []int) error { return nil }
+
 func dieWithParent(*exec.Cmd) {}
 
 // Flush returns once the files under dir have nothing left to write back.

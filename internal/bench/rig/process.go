@@ -48,6 +48,7 @@ type Process struct {
 	// URLs are those of its listeners, in the order that it named them.
 	URLs []string
 	cmd  *exec.Cmd
+	cpus []int
 	// silent is closed when the process has closed its output.
 	silent chan struct{}
 }
@@ -59,7 +60,7 @@ func Start(ctx context.Context, c Command) (_ *Process, err error) {
 			return nil, err
 		}
 	}
-	p := &Process{cmd: exec.Command(c.Program, c.Args...), silent: make(chan struct{})}
+	p := &Process{cmd: exec.Command(c.Program, c.Args...), cpus: c.CPUs, silent: make(chan struct{})}
 	inherited := slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		return strings.HasPrefix(entry, "GALGO_") || strings.HasPrefix(entry, "IGGY_")
 	})
@@ -112,6 +113,15 @@ func (p *Process) relay(output io.Reader, log io.Writer, listeners int, listenin
 
 // PID returns the process's id.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
+
+// CheckCPUs fails if a thread has left the CPUs that the process was given, as
+// those of a server that pins its own may.
+func (p *Process) CheckCPUs() error {
+	if len(p.cpus) == 0 {
+		return nil
+	}
+	return checkThreads(p.PID(), p.cpus)
+}
 
 // Ended is closed once the process has ended.
 func (p *Process) Ended() <-chan struct{} { return p.silent }
