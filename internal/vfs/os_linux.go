@@ -10,8 +10,8 @@ import (
 // Sync skips the file's times, which would cost a second write.
 func (f osFile) Sync() error {
 	for {
-		err := unix.Fdatasync(int(f.Fd()))
-		if err == nil {
+		err := fdatasync(f.Fd())
+		if err == 0 {
 			return nil
 		}
 		if !errors.Is(err, unix.EINTR) {
