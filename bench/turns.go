@@ -53,6 +53,11 @@ func writeAndRead(shape load.Shape, writeName, readName string, write writer) tu
 			return nil, err
 		}
 		defer fleet.Close()
+		if shape.Partitions > 100 { // the making of a partition ends with its first sync, which also saves its names
+			if err := rig.Rest(ctx, 1500*time.Millisecond); err != nil {
+				return nil, err
+			}
+		}
 		written, err := s.measure(ctx, writeName, func() (load.Pass, error) { return write(ctx, fleet) })
 		if err != nil {
 			return nil, err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"math"
+	"sync"
 	"unicode/utf8"
 )
 
@@ -16,17 +17,27 @@ type Body interface {
 // Append appends body to b, as dialect lays it out. It fails with a [Status]
 // if a value does not fit its field, such as a name of 256 bytes.
 func Append(b []byte, dialect Dialect, body Body) ([]byte, error) {
-	c := coder{buf: b, dialect: dialect}
-	body.code(&c)
-	return c.buf, c.err
+	return run(coder{buf: b, dialect: dialect}, body)
 }
 
 // Decode fills body, which should be zero, from b. It fails with the [Status]
 // that a server should answer.
 func Decode(b []byte, dialect Dialect, body Body) error {
-	c := coder{buf: b, dialect: dialect, decoding: true}
-	body.code(&c)
-	return c.err
+	_, err := run(coder{buf: b, dialect: dialect, decoding: true}, body)
+	return err
+}
+
+// coders saves each call an allocation: whatever a Body is given escapes.
+var coders = sync.Pool{New: func() any { return new(coder) }}
+
+func run(start coder, body Body) ([]byte, error) {
+	c := coders.Get().(*coder)
+	*c = start
+	body.code(c)
+	buf, err := c.buf, c.err
+	*c = coder{}
+	coders.Put(c)
+	return buf, err
 }
 
 // coder moves fields to or from bytes. When decoding, buf is what is left to

@@ -47,7 +47,8 @@ func (r *Request) pollOne(body *wire.Poll, read reading) error {
 	if s.err != nil {
 		return s.err
 	}
-	return r.respond(&wire.Polled{Partition: s.Partition, CurrentOffset: currentOffset(&s.plan), Count: s.batches.Count, Fence: r.fenceOf(s)})
+	r.polled = wire.Polled{Partition: s.Partition, CurrentOffset: currentOffset(&s.plan), Count: s.batches.Count, Fence: r.fenceOf(s)}
+	return r.respond(&r.polled)
 }
 
 func (r *Request) fenceOf(s *source) wire.Fence {

@@ -33,6 +33,8 @@ type Request struct {
 	// These save the hot path an allocation each.
 	append core.Append
 	store  core.StoreOffset
+	sent   wire.Sent
+	polled wire.Polled
 }
 
 // handling is what is found out about one request.

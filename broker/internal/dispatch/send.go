@@ -59,7 +59,8 @@ func (r *Request) send(body *wire.Send, identity core.Identity) error {
 		r.client.Metrics.BytesIn.Add(float64(header.Length))
 	}
 	r.commitAt(a.Result.Index)
-	return r.respond(&wire.Sent{{Stream: key.Stream, Topic: key.Topic, Partition: a.Key.Partition, BaseOffset: a.Result.Offset}})
+	r.sent = append(r.sent[:0], wire.Confirmation{Stream: key.Stream, Topic: key.Topic, Partition: a.Key.Partition, BaseOffset: a.Result.Offset})
+	return r.respond(&r.sent)
 }
 
 // appendOnce runs r.append at key, unless an earlier partition has its receipt.

@@ -54,7 +54,7 @@ func (s *Slice) judgeRequest(w *Write, inFlight []Write) Verdict {
 		}
 	}
 	known := s.clients.peek(clientKey{w.Client, w.Session})
-	if known == nil {
+	if known == nil || known.areAllBelow(w.Request) {
 		return Verdict{}
 	}
 	for _, earlier := range known.kept {
@@ -66,6 +66,10 @@ func (s *Slice) judgeRequest(w *Write, inFlight []Write) Verdict {
 		return Verdict{Refusal: wire.StatusRequestTooOld}
 	}
 	return Verdict{}
+}
+
+func (r *receipts) areAllBelow(request uint64) bool {
+	return len(r.kept) > 0 && r.kept[len(r.kept)-1].request < request && r.forgotten < request
 }
 
 func (r *receipts) add(w *Write) {
