@@ -8,10 +8,11 @@ import (
 	"testing"
 
 	"github.com/galgo-mq/galgo/internal/sim/clustertest"
+	"github.com/galgo-mq/galgo/internal/sim/peer"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
-func TestClusterCountsAForwardedReadAgainstTheBudgetBeforeItsReplyComes(t *testing.T) {
+func TestClusterCountsAForwardedReadAgainstTheBudgetUnlessItIsIdle(t *testing.T) {
 	limit := debug.SetMemoryLimit(128 << 20) // so that a reply may hold 2 MiB
 	defer debug.SetMemoryLimit(limit)
 	c := clustertest.Start(t, abc...)
@@ -40,4 +41,20 @@ func TestClusterCountsAForwardedReadAgainstTheBudgetBeforeItsReplyComes(t *testi
 	trap.Release()
 	wantSame(t, "the forwarded poll", remote.Next().Outcome, wire.StatusOK)
 	c.Await("the budget to be free again", func() bool { return localReply() == alone })
+
+	// A long poll is sent a second time if it has to wait.
+	idle := peer.Dial(t, c.Broker("b").Dialer(clustertest.Username), wire.V012).Login("any", "any")
+	idle.Fence.Incarnation = dialNode(c, "a", wire.V012, "faraway").describe().Partitions[there].Fence.Incarnation
+	first := c.TrapCall("faraway")
+	idle.Post(idle.Frame(wire.CommandLongPoll, &wire.LongPoll{Poll: *everything(remote, there), WaitMicros: 25e6, TimeoutMicros: 30e6, MinCount: 1, MaxBytes: 8 << 20}))
+	c.Await("the forwarded long poll", first.Sprung)
+	second := c.TrapCall("faraway")
+	first.Release()
+	c.Await("its wait", second.Sprung)
+	wantSame(t, "messages in a reply beside an idle long poll", localReply(), alone)
+	second.Release()
+	remote.send(there, "awaited")
+	var polled wire.Polled
+	idle.Decode(idle.Next(), &polled)
+	wantSame(t, "messages in the long poll's reply", polled.Count, 1)
 }

@@ -251,6 +251,14 @@ func testHTTP(t *testing.T, c *clustertest.Cluster, on map[string]visitor) {
 		call(node, "POST", messages, `{"partitioning":{"kind":"partition_id","value":"AAAAAA=="},"messages":[{"payload":"aGk="}]}`)
 		polled := call(abc[(i+1)%3], "GET", messages+"?partition_id=0&count=10", "")
 		wantSame(t, "messages over HTTP", strings.Count(polled, `"aGk="`), i+1)
-		call(node, "GET", "/readyz", "")
+		c.Await("node "+node+" to be ready", func() bool { // its first check may find a new replica behind
+			response, err := http.Get("http://" + c.Addr(node, "http") + "/readyz")
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer http.DefaultClient.CloseIdleConnections()
+			defer response.Body.Close()
+			return response.StatusCode == http.StatusOK
+		})
 	}
 }

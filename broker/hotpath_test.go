@@ -155,7 +155,7 @@ func BenchmarkPoll(b *testing.B) {
 // The limit leaves room for the race detector, which empties pools at random.
 // One allocation for each message would be 200.
 func TestARequestAllocatesNothingForEachMessage(t *testing.T) {
-	const limit = 16
+	const limit = 12
 	h, shape := newHotPath(t, "replicated"), batchShape{200, 100}
 	poll, send := h.poller(shape, 10), h.sendFrame(shape)
 	for name, request := range map[string]func(){"poll": poll, "send": func() { h.exchange(send, 1) }} {

@@ -23,12 +23,17 @@ type forwarded struct {
 	Key             core.Key
 	// Allowance is how large a reply the forwarding node has memory for.
 	Allowance int
+	// NoWait has a read that would wait for messages say so instead.
+	NoWait bool `json:",omitempty"`
 }
+
+var errWouldWait = errors.New("the read would have to wait")
 
 // served comes back with the reply's body.
 type served struct {
 	Commit    uint64 `json:",omitempty"`
 	Committed bool   `json:",omitempty"`
+	WouldWait bool   `json:",omitempty"`
 }
 
 // forward serves a request here or on another node, whichever leads its partition.
@@ -82,7 +87,6 @@ func readOf(body wire.Body) readTerms {
 func (r *Request) askLeader(leader string, body wire.Body, key core.Key) error {
 	ctx, terms := context.Background(), readOf(body)
 	wait := terms.wait
-	r.waited = wait > 0
 	_, reads := body.(*wire.Poll)
 	if reads {
 		r.takePlace(nil, r.client.loaded)
@@ -97,10 +101,18 @@ func (r *Request) askLeader(leader string, body wire.Body, key core.Key) error {
 	frame := append(make([]byte, wire.HeaderSize, wire.HeaderSize+len(r.Body)), r.Body...)
 	r.Header.Put(frame)
 	r.out = r.out[:wire.HeaderSize]
-	done, err := cluster.Ask[served](ctx, r.caller.Cluster, leader, wait, relay.Call[forwarded]{
-		Method: cluster.MethodRequest, Payload: frame, Bulk: reads, Into: &r.out,
-		Fields: forwarded{r.dialect, r.session.Number, r.member().Number, r.topic.Target, key, r.reserveForLeader(terms.maxBytes)},
-	})
+	ask := func(allowance int, noWait bool) (served, error) {
+		return cluster.Ask[served](ctx, r.caller.Cluster, leader, wait, relay.Call[forwarded]{
+			Method: cluster.MethodRequest, Payload: frame, Bulk: reads, Into: &r.out,
+			Fields: forwarded{r.dialect, r.session.Number, r.member().Number, r.topic.Target, key, allowance, noWait},
+		})
+	}
+	done, err := ask(r.reserve(int(min(terms.maxBytes, maxReplyBytes)), true), terms.wait > 0)
+	if r.waited = err == nil && done.WouldWait; r.waited {
+		// An idle read holds none of the budget, so its reply may have only what any may.
+		r.charge(0)
+		done, err = ask(minAllowance, false)
+	}
 	r.reply.Commit, r.reply.Committed = done.Commit, done.Committed
 	if ctx.Err() != nil && (errors.Is(err, relay.ErrNotSent) || errors.Is(err, relay.ErrNoReply) && !terms.commits) {
 		return wire.StatusNotAccepted
@@ -149,12 +161,14 @@ func (d *Dispatcher) serveForwarded(ctx context.Context, call *relay.Incoming, f
 		return served{}, err
 	}
 	err := r.runForwarded(&command, body, f)
-	if err != nil {
+	if errors.Is(err, errWouldWait) {
+		return served{WouldWait: true}, nil
+	} else if err != nil {
 		return served{}, r.statusOf(err)
 	}
 	call.Reply = r.frame()
 	call.Reply[0].Bytes = call.Reply[0].Bytes[wire.HeaderSize:]
-	return served{r.reply.Commit, r.reply.Committed}, nil
+	return served{Commit: r.reply.Commit, Committed: r.reply.Committed}, nil
 }
 
 func (r *Request) runForwarded(command *command, body wire.Body, f *forwarded) error {
@@ -166,6 +180,7 @@ func (r *Request) runForwarded(command *command, body wire.Body, f *forwarded) e
 	r.client.attached.Store(member)
 	var status wire.Status
 	r.view, r.needs, r.forwarded, r.relayAllowance = known.View(), command.needs, true, f.Allowance
+	r.noWait = f.NoWait
 	switch r.stream, r.topic, status = r.view.Find(f.Topic); {
 	case status != wire.StatusOK:
 		return status

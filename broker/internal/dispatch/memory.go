@@ -21,23 +21,13 @@ func (d *Dispatcher) allowance(mayStall bool) int {
 }
 
 // reserve takes a read's allowance out of the budget, until the next charge.
-func (r *Request) reserve(read *reading, mayStall bool) (allowance int) {
+func (r *Request) reserve(maxBytes int, mayStall bool) (allowance int) {
 	r.charge(0)
-	allowance = min(r.client.allowance(mayStall), max(read.maxBytes, 1))
+	allowance = min(r.client.allowance(mayStall), max(maxBytes, 1))
 	if r.relayAllowance > 0 {
 		allowance = min(allowance, r.relayAllowance)
 	}
 	r.charge(allowance)
-	return allowance
-}
-
-// reserveForLeader is reserve for a reply that another node makes, and may wait
-// for. What any reply may hold is not counted, so that idle long polls cannot
-// take more than their half of the budget.
-func (r *Request) reserveForLeader(maxBytes uint32) (allowance int) {
-	r.charge(0)
-	allowance = r.client.allowance(true)
-	r.charge(max(min(allowance, int(min(maxBytes, maxReplyBytes)))-minAllowance, 0))
 	return allowance
 }
 

@@ -83,6 +83,9 @@ func (r *Request) read(read *reading) (err error) {
 			break
 		}
 		r.unload()
+		if r.noWait {
+			return errWouldWait
+		}
 		if deadline.IsZero() {
 			deadline = time.Now().Add(read.wait)
 		}
@@ -152,7 +155,7 @@ func (s *source) ready() bool { return s.err == nil && s.batches.Next < s.plan.E
 // limits. It says whether there is reason enough to answer. Until it has a
 // message, it uses waiting for remote segments, unless that is nil.
 func (r *Request) load(read *reading, ready int, waiting core.Archive) (enough bool) {
-	count, bytes, allowance := read.count, read.maxBytes, r.reserve(read, waiting != nil)
+	count, bytes, allowance := read.count, read.maxBytes, r.reserve(read.maxBytes, waiting != nil)
 	defer r.chargeReply()
 	for i := range r.sources {
 		s := &r.sources[i]

@@ -65,6 +65,8 @@ type handling struct {
 	charged int
 	// relayAllowance is that of the node that forwarded it, which has to hold all of the reply.
 	relayAllowance int
+	// noWait says that that node keeps budget for the reply, and so wants it at once.
+	noWait bool
 }
 
 // NewRequest returns an empty request. Handling it calls yield at most once,

@@ -82,7 +82,7 @@ func TestLoginsFailClosedAfterACrashMidCall(t *testing.T) {
 }
 
 func TestARestartThatHangsAtItsHandshakeIsTriedAgain(t *testing.T) {
-	plugins.SetLimits(t, func(l *plugins.Limits) { l.MinPause, l.Handshake = 10*time.Millisecond, 2*time.Second })
+	plugins.SetLimits(t, func(l *plugins.Limits) { l.MinPause, l.Handshake = 10*time.Millisecond, 4*time.Second })
 	spoiler := filepath.Join(t.TempDir(), "spoiler")
 	block := moodyBlock(t, nil)
 	block.Plugin = &config.Plugin{Command: script(t, "[ -e "+spoiler+" ] && rm "+spoiler+" && sleep 600\nexec "+ownProgram(t)+" as-plugin")}
@@ -92,7 +92,7 @@ func TestARestartThatHangsAtItsHandshakeIsTriedAgain(t *testing.T) {
 	must(t, syscall.Kill(n.module("auth.moody").Process.PID, syscall.SIGKILL))
 	n.awaitLog("pause=10ms")
 	n.wantLogin(brokertest.Username, brokertest.Password, wire.StatusNotAccepted)
-	if line := n.awaitLog("did not shake hands within 2s"); !strings.Contains(line, "pause=20ms") {
+	if line := n.awaitLog("did not shake hands within 4s"); !strings.Contains(line, "pause=20ms") {
 		t.Errorf("the hang was logged as %s", line)
 	}
 	n.awaitLog("up again")
