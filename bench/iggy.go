@@ -12,7 +12,7 @@ import (
 	"github.com/galgo-mq/galgo/internal/bench/rig"
 )
 
-// startIggy runs Iggy with its defaults, but on plain TCP alone.
+// startIggy runs Iggy on plain TCP alone, and otherwise with its defaults for the CPUs that it gets.
 func (r *run) startIggy(ctx context.Context, dir string) (*server, error) {
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {

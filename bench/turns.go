@@ -38,7 +38,7 @@ func (r *run) onWarmMemory(shape load.Shape, take turn) turn {
 		return take
 	}
 	return func(ctx context.Context, s *server) ([]measurement, error) {
-		if err := rig.WarmMemory(min(r.volume/2*3, 4e9)); err != nil {
+		if err := rig.WarmMemory(r.volume / 2 * 3); err != nil {
 			return nil, err
 		}
 		return take(ctx, s)

@@ -22,7 +22,7 @@ import (
 
 func atTwoSizes(b *testing.B, usual int, work func(*scaled, int)) {
 	if testing.Short() {
-		usual /= 100
+		usual = max(usual/100, 1)
 	}
 	for _, size := range []int{usual, 10 * usual} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {

@@ -81,6 +81,9 @@ func flock(file *os.File, how int) (io.Closer, error) {
 	return file, nil
 }
 
+// SyncData syncs a file as those of OS are synced.
+func SyncData(file *os.File) error { return osFile{file}.Sync() }
+
 func (f osFile) Size() (int64, error) {
 	info, err := f.Stat()
 	if err != nil {

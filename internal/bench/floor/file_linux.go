@@ -11,8 +11,6 @@ import (
 
 const canSendFile = true
 
-func syncData(file *os.File) error { return unix.Fdatasync(int(file.Fd())) }
-
 // sendFile sends head and then a range of file.
 func sendFile(socket *net.TCPConn, head []byte, file *os.File, position, length int64) error {
 	raw, err := socket.SyscallConn()

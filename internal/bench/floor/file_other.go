@@ -10,6 +10,4 @@ import (
 
 const canSendFile = false
 
-func syncData(file *os.File) error { return file.Sync() }
-
 func sendFile(*net.TCPConn, []byte, *os.File, int64, int64) error { return errors.ErrUnsupported }

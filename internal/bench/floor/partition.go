@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/galgo-mq/galgo/internal/vfs"
 	"github.com/galgo-mq/galgo/sdk/wire"
 )
 
@@ -42,7 +43,7 @@ func (p *partition) append(batch []byte, count uint32) (offset uint64, err error
 		return 0, err
 	}
 	if p.persisted {
-		if err := syncData(p.file); err != nil {
+		if err := vfs.SyncData(p.file); err != nil {
 			return 0, err
 		}
 	}

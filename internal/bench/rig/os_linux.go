@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
 	"golang.org/x/sys/unix"
 )
 
@@ -122,11 +123,19 @@ func Flush(dir string) error {
 	return unix.Syncfs(int(file.Fd()))
 }
 
-// WarmMemory touches that much free memory, and frees it again. A virtual machine
-// may hand free pages back to its host, and whoever next fills the page cache
-// with them would pay several times the usual cost.
+// WarmMemory touches that much free memory, up to half, and frees it again. A
+// virtual machine may hand free pages back to its host, and whoever next fills
+// the page cache with them would pay several times the usual cost.
 func WarmMemory(bytes int64) error {
-	memory, err := unix.Mmap(-1, 0, int(bytes), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_POPULATE)
+	var system unix.Sysinfo_t
+	if err := unix.Sysinfo(&system); err != nil {
+		return fmt.Errorf("warming memory: %w", err)
+	}
+	spare := system.Freeram * uint64(system.Unit)
+	if limit, err := memlimit.FromCgroup(); err == nil {
+		spare = min(spare, limit)
+	}
+	memory, err := unix.Mmap(-1, 0, int(min(uint64(bytes), spare/2)), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_POPULATE)
 	if err != nil {
 		return fmt.Errorf("warming memory: %w", err)
 	}
