@@ -4,12 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 
 	"github.com/galgo-mq/galgo/internal/sim/peer"
 	"github.com/galgo-mq/galgo/sdk/client"
@@ -149,6 +154,8 @@ func BenchmarkScaleLog(b *testing.B) {
 		_, err := s.admin.CreateTopic(s.Context(), "s", "t", 1, map[string]string{"durability": "replicated"})
 		check(s, err)
 		partition, batch := s.admin.Partition("s", "t", 0), batchOf(s.B, 1000, 1000)
+		stop := s.keepOutOfPageCache()
+		defer stop()
 		s.step("write", func() {
 			for range megabytes {
 				_, err := partition.Send(s.Context(), batch)
@@ -157,6 +164,37 @@ func BenchmarkScaleLog(b *testing.B) {
 			syscall.Sync()
 		})
 		s.restart()
+		s.uncache()
 		s.step("read", func() { s.readAll(1000 * megabytes) })
+	})
+}
+
+// keepOutOfPageCache treats both sizes alike. Otherwise the smaller log stays in
+// memory, and only the larger pays for a virtual machine's first use of each page.
+func (s *scaled) keepOutOfPageCache() (stop func()) {
+	var dropper sync.WaitGroup
+	stopped := make(chan struct{})
+	dropper.Go(func() {
+		for ticks := time.Tick(250 * time.Millisecond); ; s.uncache() {
+			select {
+			case <-ticks:
+			case <-stopped:
+				return
+			}
+		}
+	})
+	return func() {
+		close(stopped)
+		dropper.Wait()
+	}
+}
+
+func (s *scaled) uncache() {
+	_ = filepath.WalkDir(s.broker.DataDir, func(path string, _ fs.DirEntry, _ error) error {
+		if file, err := os.Open(path); err == nil { // files come and go meanwhile
+			_ = unix.Fadvise(int(file.Fd()), 0, 0, unix.FADV_DONTNEED)
+			_ = file.Close()
+		}
+		return nil
 	})
 }
