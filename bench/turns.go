@@ -38,9 +38,11 @@ func (r *run) onWarmMemory(shape load.Shape, take turn) turn {
 		return take
 	}
 	return func(ctx context.Context, s *server) ([]measurement, error) {
-		if err := rig.WarmMemory(r.volume / 2 * 3); err != nil {
+		release, err := rig.WarmMemory(r.volume / 2 * 3)
+		if err != nil {
 			return nil, err
 		}
+		defer release()
 		return take(ctx, s)
 	}
 }

@@ -13,7 +13,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/KimMachineGun/automemlimit/memlimit"
 	"golang.org/x/sys/unix"
 )
 
@@ -121,25 +120,6 @@ func Flush(dir string) error {
 	}
 	defer file.Close()
 	return unix.Syncfs(int(file.Fd()))
-}
-
-// WarmMemory touches that much free memory, up to half, and frees it again. A
-// virtual machine may hand free pages back to its host, and whoever next fills
-// the page cache with them would pay several times the usual cost.
-func WarmMemory(bytes int64) error {
-	var system unix.Sysinfo_t
-	if err := unix.Sysinfo(&system); err != nil {
-		return fmt.Errorf("warming memory: %w", err)
-	}
-	spare := system.Freeram * uint64(system.Unit)
-	if limit, err := memlimit.FromCgroup(); err == nil {
-		spare = min(spare, limit)
-	}
-	memory, err := unix.Mmap(-1, 0, int(min(uint64(bytes), spare/2)), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_POPULATE)
-	if err != nil {
-		return fmt.Errorf("warming memory: %w", err)
-	}
-	return unix.Munmap(memory)
 }
 
 // Resident returns the bytes of a process's resident memory.

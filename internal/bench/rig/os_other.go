@@ -40,7 +40,7 @@ func Flush(dir string) error {
 }
 
 // WarmMemory does nothing here.
-func WarmMemory(int64) error { return nil }
+func WarmMemory(int64) (release func(), err error) { return func() {}, nil }
 
 // PeakResident knows only the present here.
 func PeakResident(pid int) (uint64, error) { return Resident(pid) }
